@@ -1,0 +1,73 @@
+"""What every reader yields. Study code sees these records and never a file format."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    """A photograph and its boxes.
+
+    Boxes are (left, top, right, bottom) on pixel edges: the box around the top-left pixel alone
+    is (0, 0, 1, 1). They lie inside the image and are at least a pixel wide and high.
+    """
+
+    path: Path
+    width: int
+    height: int
+    boxes: np.ndarray  # (N, 4) float32
+    labels: np.ndarray  # (N,) int64, positions in Dataset.classes
+    difficult: np.ndarray  # (N,) bool: neither trained on nor counted as a miss
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One list of images from one domain, and what was changed or left out while reading it."""
+
+    domain: str
+    name: str
+    images: tuple[LabelledImage, ...]
+    clipped_boxes: int = 0
+    dropped_boxes: int = 0
+    missing_images: int = 0
+
+    @cached_property
+    def pixels_digest(self) -> str:
+        """Follows the image files' bytes, not their place or date."""
+        with ThreadPoolExecutor() as pool:
+            digests = pool.map(lambda i: hashlib.sha256(i.path.read_bytes()).digest(), self.images)
+            return hashlib.sha256(b"".join(digests)).hexdigest()
+
+    @cached_property
+    def labels_digest(self) -> str:
+        digest = hashlib.sha256()
+        for image in self.images:
+            for array in (np.int64(len(image.boxes)), image.boxes, image.labels, image.difficult):
+                digest.update(array.tobytes())
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One source domain to train on, and any number of target domains to test on."""
+
+    name: str
+    classes: tuple[str, ...]
+    train: Split
+    val: Split | None
+    test: Split
+    targets: tuple[Split, ...]
+    synthetic: bool = False
+
+    @property
+    def splits(self) -> tuple[Split, ...]:
+        return tuple(s for s in (self.train, self.val, self.test, *self.targets) if s is not None)
+
+    @property
+    def test_splits(self) -> tuple[Split, ...]:
+        return (self.test, *self.targets)

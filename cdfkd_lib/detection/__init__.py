@@ -1,0 +1,1 @@
+"""The CD-FKD study: detector, views, losses, training, metrics and rows."""

@@ -1,0 +1,1 @@
+"""The run store, checkpoints, progress, device and precision."""
