@@ -1,0 +1,36 @@
+"""Moving pixels between memory layouts and number types."""
+
+import torch
+from torch import Tensor
+
+# A blur of a flat 100 can give 99.99999, which must not be cut to 99.
+_ROUNDING_SLACK = 1e-3
+
+
+def planar(images: Tensor) -> Tensor:
+    """(N, C, H, W) with each channel in one block, so that (N, 1, H, W) maps broadcast fast."""
+    return images.contiguous()
+
+
+def interleaved(images: Tensor) -> Tensor:
+    """(N, C, H, W) -> contiguous (N, H, W, C), without a copy if the memory is already so."""
+    pixels = images.permute(0, 2, 3, 1)
+    # On a CPU, stacking takes half as long as `contiguous`.
+    return pixels if pixels.is_contiguous() else torch.stack(images.unbind(1), dim=-1)
+
+
+def to_uint8(levels: Tensor) -> Tensor:
+    """Clip float levels to 0-255 and round down, as the reference does. Overwrites `levels`."""
+    # Both of these casts are vectorised on a CPU, and the direct one is not.
+    return levels.add_(_ROUNDING_SLACK).clamp_(0, 255).to(torch.int16).to(torch.uint8)
+
+
+def luma(levels: Tensor) -> Tensor:
+    """The grey level of float RGB: (N, 3, H, W) -> (N, 1, H, W)."""
+    red, green, blue = levels.split(1, dim=1)
+    return (red * 0.299).add_(green * 0.587).add_(blue * 0.114)
+
+
+def per_channel(values: tuple[float, float, float], device: torch.device) -> Tensor:
+    """One number for each of red, green and blue, shaped (3, 1, 1)."""
+    return torch.tensor(values, dtype=torch.float32, device=device).view(3, 1, 1)
