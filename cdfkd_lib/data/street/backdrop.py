@@ -50,9 +50,9 @@ def _reflection(lighting: Lighting, rays: Rays, ripples: np.ndarray) -> np.ndarr
     light[:, solid] = lighting.solids(part[solid], below.origin, direction[:, solid], depth)
     light = light.reshape(3, *hits.part.shape)
     height, width = ripples.shape
-    smeared = resize(resize(light, light.shape[2], height // 14), *light.shape[:0:-1])
-    light = resize(mix(light, smeared, np.float32(0.7)), width, height)
+    smeared = resize(resize(light, light.shape[2], height // 16), *light.shape[:0:-1])
+    light = resize(mix(light, smeared, 0.85), width, height)
     columns = (
-        (np.arange(width) + np.rint(ripples * (width / 300))).astype(np.int64).clip(0, width - 1)
+        (np.arange(width) + np.rint(ripples * (width / 420))).astype(np.int64).clip(0, width - 1)
     )
     return light.reshape(3, -1).take(columns + np.arange(height)[:, None] * width, axis=1)

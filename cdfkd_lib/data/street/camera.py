@@ -1,6 +1,7 @@
 """Photographs a scene, and labels the picture from the rays that made it."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -36,10 +37,10 @@ class Photo:
 def photograph(scene: Scene, domain: str, size: tuple[int, int] = DEFAULT_SIZE) -> Photo:
     """The scene in a domain's weather, `size` = (width, height), with 2x2 rays a pixel."""
     require_choice("street domain", domain, DOMAINS)
-    if len(size) != 2 or not all(isinstance(s, int) and s >= SMALLEST_SIDE for s in size):
+    if len(size) != 2 or not all(isinstance(s, Integral) and s >= SMALLEST_SIDE for s in size):
         raise InputError(f"size is (width, height), each {SMALLEST_SIDE} pixels or more: {size!r}.")
     rng = np.random.default_rng([scene.id, DOMAINS.index(domain)])
-    lighting = Lighting(scene, WEATHER[domain], rng, shadow_cells=max(size[0] // 2, 96))
+    lighting = Lighting(scene, WEATHER[domain], rng, shadow_cells=max(size[0], 96))
     fine, coarse = _rays(scene.camera, size, 2), _rays(scene.camera, size, 1)
     hits = cast(scene.parts, fine, len(scene.objects))
     light = _shade(lighting, fine, hits, backdrop(lighting, coarse))

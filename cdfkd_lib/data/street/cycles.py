@@ -33,8 +33,8 @@ def bike(rng: Random) -> tuple[Parts, Seat]:
     model.rod((0.35, -0.31, bar_height), (0.35, 0.31, bar_height), 0.025, DARK)
     model.ball(saddle, (0.15, 0.09, 0.045), BLACK)
     model.rod((-0.08, -0.05, 0.3), (-0.08, -0.03, 0.3), 0.1, STEEL)
-    model.ball((0.44, 0, 0.9), (0.035, 0.035, 0.035), WARM_LENS, Material.HEADLIGHT)
-    model.ball((-0.36, 0, 0.84), (0.035, 0.035, 0.035), RED_LENS, Material.TAILLIGHT)
+    model.ball((0.42, 0, 0.9), (0.035, 0.035, 0.035), WARM_LENS, Material.HEADLIGHT)
+    model.ball((-0.29, 0, 0.84), (0.035, 0.035, 0.035), RED_LENS, Material.TAILLIGHT)
     if rng.random() < 0.25:  # a basket
         model.box((0.46, 0.72), (-0.16, 0.16), (0.78, 0.98), pick(rng))
     phase = rng.uniform(0, math.tau)
@@ -57,14 +57,15 @@ def motor(rng: Random) -> tuple[Parts, Seat]:
         model.rod((axle, sign * 0.1, wheel), (0.42, sign * 0.1, bar), 0.032, STEEL)
         model.ball((0.42, sign * 0.3, bar + 0.15), (0.03, 0.07, 0.05), DARK)
     if style == "scooter":
-        model.ball((-0.45, 0, 0.56), (0.5, 0.25, 0.24), colour, PAINT)
+        model.ball((-0.48, 0, 0.56), (0.48, 0.25, 0.24), colour, PAINT)
+        model.box((-0.6, -0.02), (-0.19, 0.19), (0.28, 0.78), colour, PAINT, bevel=0.12)
         model.box((-0.2, 0.45), (-0.22, 0.22), (0.2, 0.32), DARK)
         model.box((0.32, 0.58), (-0.26, 0.26), (0.26, 1.0), colour, PAINT, (0.36, 0.5), 0.3, 0.1)
         foot = (0.16, 0.18, 0.39)
     else:
         model.box((-0.35, 0.32), (-0.19, 0.19), (0.22, 0.64), (0.36, 0.36, 0.38), bevel=0.08)
         model.ball((0.14, 0, saddle), (0.33, 0.2, 0.17), colour, PAINT)
-        model.ball((-0.58, 0, saddle - 0.1), (0.42, 0.19, 0.13), colour, PAINT)
+        model.ball((-0.58, 0, saddle - 0.12), (0.42, 0.19, 0.13), colour, PAINT)
         model.rod((-0.1, -0.22, 0.3), (-0.92, -0.22, 0.44), 0.06, STEEL, PAINT)
         foot = (0.25 if style == "cruiser" else -0.12, 0.26, 0.38)
     if style == "sport":
@@ -72,8 +73,8 @@ def motor(rng: Random) -> tuple[Parts, Seat]:
         model.ball((0.52, 0, 1.04), (0.1, 0.17, 0.18), WINDOW, Material.GLASS)
     model.ball((-0.36, 0, saddle - 0.01), (0.42, 0.18, 0.075), BLACK)
     model.rod((0.4, -0.37, bar), (0.4, 0.37, bar), 0.03, DARK)
-    model.ball((0.6, 0, 0.92), (0.07, 0.09, 0.08), WARM_LENS, Material.HEADLIGHT)
-    model.ball((-0.95, 0, saddle - 0.14), (0.05, 0.09, 0.05), RED_LENS, Material.TAILLIGHT)
+    model.ball((0.57, 0, 0.92), (0.09, 0.09, 0.08), WARM_LENS, Material.HEADLIGHT)
+    model.ball((-0.92, 0, saddle - 0.17), (0.07, 0.1, 0.06), RED_LENS, Material.TAILLIGHT)
     if rng.random() < 0.3:  # a top case
         model.box(
             (-1.0, -0.64), (-0.21, 0.21), (saddle, saddle + 0.3), pick(rng), PAINT, bevel=0.08

@@ -13,11 +13,11 @@ class Weather:
     cloud_cover: Span
     ambient: Vector  # light from the whole sky
     sun: Vector | None = None
-    sun_elevation: Span = (35, 65)  # degrees
-    sun_bearing: Span = (50, 310)  # degrees left of the camera's heading
+    sun_elevation: Span = (32, 62)  # degrees
+    sun_bearing: Span = (75, 285)  # degrees left of the camera's heading
     glare: float = 0.0
     lamps: float = 0.0  # how strongly lamps, headlights and windows shine, 0-1
-    fog_depth: Span = (500, 900)  # metres at which 63% of a surface is lost
+    fog_depth: Span = (900, 1500)  # metres at which 63% of a surface is lost
     wet: bool = False
     rain: int = 0  # streaks in a picture
     snow: int = 0  # flakes in a picture
@@ -29,7 +29,7 @@ _NIGHT = Weather(
     horizon=(0.022, 0.022, 0.04),
     cloud=(0.016, 0.015, 0.022),
     cloud_cover=(0.0, 0.3),
-    ambient=(0.05, 0.06, 0.095),
+    ambient=(0.07, 0.085, 0.13),
     lamps=1.0,
     fog_depth=(200, 300),
     noise=0.016,
@@ -41,8 +41,8 @@ WEATHER = {
         horizon=(0.66, 0.8, 1.0),
         cloud=(1.35, 1.33, 1.3),
         cloud_cover=(0.1, 0.5),
-        ambient=(0.58, 0.65, 0.8),
-        sun=(1.5, 1.33, 1.05),
+        ambient=(0.56, 0.62, 0.74),
+        sun=(1.75, 1.55, 1.2),
     ),
     "night_clear": _NIGHT,
     "dusk_rainy": Weather(
@@ -50,9 +50,9 @@ WEATHER = {
         horizon=(0.34, 0.25, 0.27),
         cloud=(0.1, 0.1, 0.16),
         cloud_cover=(0.4, 0.7),
-        ambient=(0.2, 0.22, 0.34),
+        ambient=(0.24, 0.26, 0.38),
         lamps=0.5,
-        fog_depth=(170, 260),
+        fog_depth=(240, 340),
         wet=True,
         rain=420,
         noise=0.011,
@@ -61,8 +61,8 @@ WEATHER = {
         _NIGHT,
         horizon=(0.03, 0.031, 0.042),
         cloud_cover=(0.6, 0.9),
-        ambient=(0.042, 0.052, 0.075),
-        fog_depth=(90, 140),
+        ambient=(0.065, 0.08, 0.115),
+        fog_depth=(120, 180),
         wet=True,
         rain=520,
         noise=0.02,
@@ -74,7 +74,7 @@ WEATHER = {
         cloud_cover=(0.0, 0.2),
         ambient=(0.8, 0.82, 0.85),
         lamps=0.12,
-        fog_depth=(24, 38),
+        fog_depth=(28, 42),
         noise=0.006,
     ),
     "dawn_glare": Weather(
@@ -88,7 +88,7 @@ WEATHER = {
         sun_bearing=(-18, 14),
         glare=1.0,
         lamps=0.1,
-        fog_depth=(300, 500),
+        fog_depth=(500, 800),
         noise=0.008,
     ),
     "overcast_snow": Weather(
@@ -99,7 +99,7 @@ WEATHER = {
         ambient=(0.82, 0.88, 1.0),
         lamps=0.08,
         fog_depth=(140, 220),
-        snow=650,
+        snow=480,
         noise=0.007,
     ),
 }

@@ -17,7 +17,7 @@ VEHICLES = {"bus": vehicles.bus, "truck": vehicles.truck, "car": vehicles.car}
 CYCLES = {"motor": cycles.motor, "bike": cycles.bike}
 # Largest first, since they are the hardest to fit. Each number is the chance of one more.
 CAST = {
-    "bus": (0.75, 0.1),
+    "bus": (0.85, 0.15),
     "truck": (0.8, 0.15),
     "car": (1.0, 0.8, 0.5, 0.3),
     "motor": (0.8, 0.35),
@@ -25,7 +25,8 @@ CAST = {
     "person": (0.85, 0.5, 0.25),
 }
 APPARENT_SIZE = (24, 92)  # pixels on the longer side at the default size, the same for every class
-MOST_HIDDEN = 0.4  # share of an object's rectangle that nearer objects may cover
+MOST_HIDDEN = 0.45  # share of an object's rectangle that nearer objects may cover
+FARTHEST = 48.0  # metres; beyond it, fog and darkness would leave nothing to recognise
 ATTEMPTS = 60
 
 Rectangle = tuple[float, float, float, float]  # low, low, high, high
@@ -119,7 +120,7 @@ def _propose(
     ahead, aside = math.cos(camera.yaw), math.sin(camera.yaw)
     x, y = depth * ahead - left * aside, depth * aside + left * ahead
     pose = _pose(kind, on_road, x, y, street, rng)
-    if pose is None or x > scenery.STREET_END - 25:
+    if pose is None or depth > FARTHEST:
         return None
     y, yaw = pose
     cos, sin = math.cos(yaw), math.sin(yaw)
@@ -134,9 +135,9 @@ def _propose(
         return None
     if abs(max(columns) + min(columns)) > DEFAULT_SIZE[0] * 0.96:
         return None
-    top, bottom = focal * (camera.height - height) / nearest, focal * camera.height / nearest
+    top = min(focal * (camera.height - height) / corner for corner in depths)
     ground = (min(xs) - 0.15, min(ys) - 0.15, max(xs) + 0.15, max(ys) + 0.15)
-    screen = (min(columns), top, max(columns), bottom)
+    screen = (min(columns), top, max(columns), focal * camera.height / nearest)
     return Spot(x, y, math.remainder(yaw, math.tau), ground, screen, x * ahead + y * aside)
 
 

@@ -25,8 +25,8 @@ def develop(
     if weather.glare:
         direction = rays.directions()
         off_sun = 1 - dot(direction, lighting.to_sun) / np.sqrt(dot(direction, direction))
-        light = light + column((1.0, 0.58, 0.26), 2) * (weather.glare * 0.011 / (off_sun + 0.012))
-    light = light * column(rng.uniform(0.85, 1.2) * rng.uniform(0.96, 1.04, 3), 2)
+        light = light + column((1.0, 0.58, 0.26), 2) * (weather.glare * 0.007 / (off_sun + 0.012))
+    light = light * column(rng.uniform(0.85, 1.2) * rng.uniform(0.98, 1.02, 3), 2)
     # Highlights roll off instead of clipping, and the root stands in for the display's gamma.
     value = np.sqrt(np.tanh(np.maximum(light, 0) * 1.12)) * 255
     grain = rng.random((3, height, width), dtype=np.float32) - 0.5

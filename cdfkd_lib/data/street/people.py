@@ -79,7 +79,8 @@ def _body(
     shin, forearm = rng.choice((trousers,) * 4 + (skin,)), rng.choice((shirt, shirt, skin))
     shoes = rng.choice((BLACK, DARK, WHITE))
     model.ball(hip, (0.135 * build, 0.18 * build, 0.15), trousers)
-    model.ball(spine(0.44), (0.125 * build, 0.22 * build, 0.12), shirt)
+    model.ball(spine(0.44), (0.125 * build, 0.235 * build, 0.125), shirt)
+    model.ball(spine(0.28), (0.15 * build, 0.17 * build, 0.28), shirt)
     for sign, (knee, foot), (elbow, hand) in zip((1, -1), legs, arms, strict=True):
         model.rod(spine(0.04, 0, sign * 0.05), spine(0.45, 0, sign * 0.075), 0.12 * build, shirt)
         model.rod(spine(0, 0, sign * 0.09), knee, 0.082 * build, trousers)
@@ -87,6 +88,7 @@ def _body(
         model.rod(knee, foot, 0.063 * build, shin)
         model.ball((foot[0] + 0.05, foot[1], foot[2] - 0.01), (0.14, 0.06, 0.06), shoes)
         model.rod(spine(0.48, 0, sign * 0.2 * build), elbow, 0.055 * build, shirt)
+        model.ball(elbow, (0.055, 0.055, 0.055), shirt)
         model.rod(elbow, hand, 0.046 * build, forearm)
         model.ball(hand, (0.052, 0.052, 0.056), skin)
     model.rod(spine(0.5), spine(0.64), 0.052, skin)

@@ -51,7 +51,7 @@ class Hits:
 
 
 def cast(parts: Parts, rays: Rays, objects: int = 0) -> Hits:
-    """The nearest solid along every ray. Coverage is counted if the number of `objects` is given."""
+    """The nearest solid along every ray. Give the number of `objects` to count coverage."""
     height, width = len(rays.rows), len(rays.columns)
     depth = np.full(height * width, MISS)
     nearest = np.full(height * width, NOTHING)

@@ -1,4 +1,4 @@
-"""What a scene is. Metres: x along the street, y to the left, z up; the sensors stand over (0, 0)."""
+"""A scene, in metres: x along the street, y to the left, z up. The sensors stand over (0, 0)."""
 
 from dataclasses import dataclass
 

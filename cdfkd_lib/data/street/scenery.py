@@ -27,12 +27,14 @@ def add_buildings(model: Model, street: Street, rng: Random) -> None:
                 else:
                     _house(model, (x, stop), face, side, storeys + rng.randint(-1, 1), rng)
                 x = stop
-        height = (0, STOREY * rng.randint(2, 4) + 1)
+        height = (0, STOREY * rng.randint(2, 4) + 0.5)
         for near, far in ((11.5, 25), (25, 60)):
             span = (front + side * near, front + side * far)
             model.box((after, after + 9), span, height, pick(rng, WALLS), Material.FACADE)
+    for offset in (-7.5, -2.5, 2.5, 7.5):
+        _tree(model, STREET_END + 2, street.middle + offset, rng)
     for y in range(-60, 60, 15):
-        x, height = STREET_END + rng.uniform(8, 60), (0, rng.uniform(9, 34))
+        x, height = STREET_END + rng.uniform(8, 60), (0, STOREY * rng.randint(3, 8) + 0.5)
         model.box((x, x + 12), (y, y + 15), height, pick(rng, WALLS), Material.FACADE)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .palette import SHARED
-from .shapes import Material, Parts, Shape
 from .scenery import STOREY
+from .shapes import Material, Parts, Shape
 from .textures import column, dot, mix, ramp, repeat, speckle
 
 GAMMA = 2.2

@@ -23,7 +23,7 @@ def ramp(x: np.ndarray) -> np.ndarray:
     return x.clip(0, 1)
 
 
-def mix(a: np.ndarray, b: np.ndarray | float, share: np.ndarray) -> np.ndarray:
+def mix(a: np.ndarray, b: np.ndarray | float, share: np.ndarray | float) -> np.ndarray:
     return a + (b - a) * share
 
 
