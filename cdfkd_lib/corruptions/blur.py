@@ -7,21 +7,25 @@ import torch
 from torch import Tensor
 
 from cdfkd_lib.corruptions import draws, filters
-from cdfkd_lib.corruptions.pixels import interleaved, planar, to_uint8
+from cdfkd_lib.corruptions.pixels import channels_last, planar, to_uint8
 
 
 def defocus_blur(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
-    """Average over a disc."""
+    """Average over a disc, as a weighted sum of ever wider horizontal runs of pixels."""
     radius, softness = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))[severity - 1]
-    columns = _disc_columns(radius, softness)
-    reach, width = len(columns) - 1, images.shape[-1]
-    padded = filters.pad(planar(images), reach, "reflect", dims=(-1,)).float()
-    blurred = padded.new_zeros(images.shape)
-    # The disc is symmetric, so one vertical pass serves a column on each side of its centre.
-    for distance, column in enumerate(columns):
-        filtered = filters.filter_vertically(padded, column, "reflect")
-        for left in sorted({reach - distance, reach + distance}):
-            blurred += filtered[..., left : left + width]
+    runs = _disc_runs(radius, softness, images.device)
+    reach = len(runs) - 1
+    height, width = images.shape[-2:]
+    padded = filters.pad(planar(images), reach, "reflect").to(torch.int16)
+    top_rows = torch.arange(height, device=images.device)[:, None]
+    run_sums = padded[..., reach : reach + width].clone()
+    blurred = torch.zeros(images.shape, dtype=torch.float32, device=images.device)
+    for half_width, (rows, weights) in enumerate(runs):
+        if half_width:
+            run_sums += padded.narrow(-1, reach - half_width, width)
+            run_sums += padded.narrow(-1, reach + half_width, width)
+        if len(rows):
+            blurred += filters.mix_rows(run_sums.float(), top_rows + rows, weights)
     return to_uint8(blurred)
 
 
@@ -66,7 +70,7 @@ def zoom_blur(images: Tensor, severity: int, generator: torch.Generator) -> Tens
     ]
     factors = np.arange(1, stop, step).tolist()
     height, width = images.shape[-2:]
-    images = interleaved(images).permute(0, 3, 1, 2)  # the layout that resizes fastest
+    images = channels_last(images)
     total = images.to(torch.int16)
     for factor in factors:
         kept_rows, rows = filters.zoom_sizes(height, factor)
@@ -88,8 +92,24 @@ def _blur_levels(images: Tensor, sigma: float) -> Tensor:
 
 
 @cache
-def _disc_columns(radius: int, softness: float) -> list[np.ndarray]:
-    """The columns of a soft-edged disc from its centre outwards, each without its zero ends."""
+def _disc_runs(radius: int, softness: float, device: torch.device) -> list[tuple[Tensor, Tensor]]:
+    """For each half-width from 0: the disc's rows with a centred run that wide, and its weights.
+
+    A row [1, 3, 3, 3, 1] is 2 times the run of half-width 1 plus the run of half-width 2.
+    """
+    disc = _soft_disc(radius, softness)
+    reach = len(disc) // 2
+    steps = -np.diff(disc[reach:], axis=0, append=0)  # (half-width, row); the disc is symmetric
+    # Fold the faintest steps into the others, which moves no result by a tenth of a level.
+    steps[np.abs(steps) < 1e-5] = 0
+    steps *= disc.sum() / (steps.sum(axis=1) @ (2 * np.arange(reach + 1) + 1))
+    return [
+        (torch.from_numpy(rows).to(device), torch.from_numpy(step[rows]).to(device, torch.float32))
+        for step, rows in zip(steps, map(np.flatnonzero, steps), strict=True)
+    ]
+
+
+def _soft_disc(radius: int, softness: float) -> np.ndarray:
     half_side, soft_radius = (8, 1) if radius <= 8 else (radius, 2)
     squares = np.arange(-half_side, half_side + 1) ** 2
     inside = squares[:, None] + squares <= radius**2
@@ -99,8 +119,8 @@ def _disc_columns(radius: int, softness: float) -> list[np.ndarray]:
     soften = filters.gaussian_kernel(softness, soft_radius)
     for axis in (0, 1):
         disc = np.apply_along_axis(np.convolve, axis, disc, soften, mode="valid")
-    columns = [column[column > 1e-12] for column in disc[half_side:]]
-    return [column for column in columns if len(column)]
+    is_used = disc[half_side] > 1e-5
+    return disc[is_used][:, is_used]
 
 
 def _neighbour_steps(reach: int, width: int, device: torch.device) -> Tensor:

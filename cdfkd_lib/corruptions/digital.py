@@ -1,5 +1,6 @@
 """Digital distortions: elastic warping, pixelation and JPEG."""
 
+import warnings
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 from torchvision.io import decode_jpeg, encode_jpeg
 
 from cdfkd_lib.corruptions import draws, filters
-from cdfkd_lib.corruptions.pixels import interleaved, planar, to_uint8
+from cdfkd_lib.corruptions.pixels import channels_last, interleaved, planar, to_uint8
 
 
 def elastic_transform(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
@@ -51,8 +52,10 @@ def pixelate(images: Tensor, severity: int, generator: torch.Generator) -> Tenso
 def jpeg_compression(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     """Encode and decode at a low quality, always with the CPU's codec."""
     quality = (25, 18, 15, 10, 7)[severity - 1]
-    on_cpu = interleaved(images).cpu().permute(0, 3, 1, 2)
-    decoded = [decode_jpeg(encode_jpeg(image, quality)).permute(1, 2, 0) for image in on_cpu]
+    on_cpu = channels_last(images).cpu()
+    # torchvision 0.29 deprecates its codec. Pillow's gives the same pixels, but copies them more.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        decoded = [decode_jpeg(encode_jpeg(image, quality)).permute(1, 2, 0) for image in on_cpu]
     return torch.stack(decoded).to(images.device).permute(0, 3, 1, 2)
 
 

@@ -10,9 +10,14 @@ from cdfkd_lib.corruptions import filters
 
 # OpenCV's 5x5 stand-in for Euclidean distance: (down, right, cost) of each move or its reverse.
 _MOVES = (
-    *((down, right, 1.0) for down, right in ((0, 1), (1, 0))),
-    *((down, right, 1.4) for down, right in ((1, 1), (1, -1))),
-    *((down, right, 2.1969) for down, right in ((1, 2), (1, -2), (2, 1), (2, -1))),
+    (0, 1, 1.0),
+    (1, 0, 1.0),
+    (1, 1, 1.4),
+    (1, -1, 1.4),
+    (1, 2, 2.1969),
+    (1, -2, 2.1969),
+    (2, 1, 2.1969),
+    (2, -1, 2.1969),
 )
 
 
@@ -56,8 +61,7 @@ def canny(planes: Tensor, low: int, high: int) -> Tensor:
 
 def distance_to(marked: Tensor, limit: int) -> Tensor:
     """Each pixel's distance to the nearest marked one, up to `limit`."""
-    far = 16_000  # the limit in fixed point; twice this still fits in int16
-    distance = (~marked).to(torch.int16).mul_(far)
+    distance = (~marked).float().mul_(limit)
     height, width = marked.shape[-2:]
     # Moves can be made in any order, and runs of 1, 2, 4, ... add up to any number of one move.
     for down, right, cost in _MOVES:
@@ -68,5 +72,5 @@ def distance_to(marked: Tensor, limit: int) -> Tensor:
             upper = distance[..., :rows, :].narrow(-1, max(0, -right * run), columns)
             lower = distance[..., -rows:, :].narrow(-1, max(0, right * run), columns)
             for source, target in ((upper, lower), (lower, upper)):
-                torch.minimum(target, source + round(cost * run * far / limit), out=target)
-    return distance.float().div_(far / limit)
+                torch.minimum(target, source + cost * run, out=target)
+    return distance

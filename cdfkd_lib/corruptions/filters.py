@@ -14,6 +14,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from cdfkd_lib.corruptions.pixels import channels_last
+
 # NumPy's names. Left of `a b c` comes: edge `a a`, reflect `c b`, symmetric `b a`.
 Border = Literal["edge", "reflect", "symmetric"]
 
@@ -23,9 +25,9 @@ def _padded_positions(length: int, radius: int, border: Border, device: torch.de
     return torch.from_numpy(np.pad(np.arange(length), radius, mode=border)).to(device)
 
 
-def pad(planes: Tensor, radius: int, border: Border, dims: tuple[int, ...] = (-1, -2)) -> Tensor:
-    """Add `radius` pixels at both ends of `dims`. Unlike `F.pad`, it takes any size and dtype."""
-    for dim in dims:
+def pad(planes: Tensor, radius: int, border: Border) -> Tensor:
+    """Add `radius` pixels on every side. Unlike `F.pad`, it takes any size and dtype."""
+    for dim in (-1, -2):
         positions = _padded_positions(planes.shape[dim], radius, border, planes.device)
         before = planes.index_select(dim, positions[:radius])
         after = planes.index_select(dim, positions[-radius:])
@@ -93,9 +95,9 @@ def streak(images: Tensor, length: int, sigma: float, degrees: list[float]) -> T
 def resize(
     images: Tensor, size: tuple[int, int], mode: Literal["bilinear", "bicubic"], align_corners: bool
 ) -> Tensor:
-    """`F.interpolate` for uint8, which only the CPU does directly (and ten times as fast)."""
+    """`F.interpolate` for uint8, which only the CPU does directly, and much faster."""
     if images.is_cpu:
-        return F.interpolate(images, size, mode=mode, align_corners=align_corners)
+        return F.interpolate(channels_last(images), size, mode=mode, align_corners=align_corners)
     levels = F.interpolate(images.float(), size, mode=mode, align_corners=align_corners)
     return levels.round_().clamp_(0, 255).to(torch.uint8)
 

@@ -19,6 +19,13 @@ def interleaved(images: Tensor) -> Tensor:
     return pixels if pixels.is_contiguous() else torch.stack(images.unbind(1), dim=-1)
 
 
+def channels_last(images: Tensor) -> Tensor:
+    """(N, C, H, W) over interleaved memory, which is the layout that resizes fastest."""
+    pixels = interleaved(images)
+    # Flattening resets the stride of a batch of one, from which torch guesses the layout.
+    return pixels.flatten().view(pixels.shape).permute(0, 3, 1, 2)
+
+
 def to_uint8(levels: Tensor) -> Tensor:
     """Clip float levels to 0-255 and round down, as the reference does. Overwrites `levels`."""
     # Both of these casts are vectorised on a CPU, and the direct one is not.

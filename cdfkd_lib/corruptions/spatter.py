@@ -1,7 +1,6 @@
 """Liquid on the lens: water at severities 1 to 3, mud at 4 and 5."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from cdfkd_lib.corruptions import draws, edges, filters
@@ -22,19 +21,19 @@ def spatter(images: Tensor, severity: int, generator: torch.Generator) -> Tensor
     )[severity - 1]
     count, _, height, width = images.shape
     noise = draws.normal_field((count, 1, height, width), mean, std, generator, images.device)
-    liquid = F.threshold_(filters.gaussian_filter(noise, sigma), threshold, 0)
+    liquid = torch.threshold_(filters.gaussian_filter(noise, sigma), threshold, 0)
     levels = planar(images).float()
     if severity <= 3:
         sheen = _water_sheen(to_uint8(liquid.mul_(255))).mul_((0.6, 0.6, 0.5)[severity - 1])
         return to_uint8(levels.add_(sheen * per_channel(_PALE_TURQUOISE, images.device)))
-    cover = F.threshold_(filters.gaussian_filter(liquid.sign_(), 1.5), 0.8, 0)
+    cover = torch.threshold_(filters.gaussian_filter(liquid.sign_(), 1.5), 0.8, 0)
     return to_uint8(levels.add_((per_channel(_MUD_BROWN, images.device) - levels).mul_(cover)))
 
 
 def _water_sheen(depth: Tensor) -> Tensor:
     """Shade uint8 drops as if lit from one side. Returns 0 to 1, shaped (N, 1, H, W)."""
     distance = edges.distance_to(edges.canny(depth, low=50, high=150), limit=20)
-    relief = _equalise(to_uint8(_mean_3x3(distance)))
+    relief = _equalise(_mean_3x3(distance).int())
     sheen = _mean_3x3(_emboss(relief)).round_().mul_(depth)
     return sheen.div_(sheen.amax(dim=(2, 3), keepdim=True).clamp_(min=1))
 
@@ -55,11 +54,11 @@ def _emboss(planes: Tensor) -> Tensor:
 
 
 def _equalise(images: Tensor) -> Tensor:
-    """Spread each uint8 image's histogram evenly over 0-255. Returns floats."""
+    """Spread the histogram of each image's integer levels evenly over 0-255. Returns floats."""
     equalised = []
     for image in images:
         at_or_below = image.flatten().bincount(minlength=256).cumsum(0)
         above_darkest = (at_or_below - at_or_below[image.amin().long()]).float()
         table = (above_darkest * 255 / above_darkest[-1].clamp(min=1)).round_()
-        equalised.append(draws.look_up(table, image.int()))
+        equalised.append(draws.look_up(table, image))
     return torch.stack(equalised)

@@ -32,7 +32,7 @@ def snow(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     )
     noise = draws.normal_field((count, 1, *coarse), mean, 0.3, generator, images.device)
     noise = F.interpolate(noise, fine, mode="bilinear", align_corners=True)
-    flakes = to_uint8(F.threshold_(noise, threshold, 0).mul_(255).round_())
+    flakes = to_uint8(torch.threshold_(noise, threshold, 0).mul_(255).round_())
     degrees = draws.uniform_numbers(count, -135, -45, generator)
     flakes = filters.streak(flakes, length, sigma, degrees).round_()[..., :height, :width]
 
