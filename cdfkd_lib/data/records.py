@@ -8,6 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from cdfkd_lib.errors import InputError
+
+# Results use these two names for means.
+ALL = "all"
+TARGET_MEAN = "target_mean"
+
 
 @dataclass(frozen=True, eq=False)
 class LabelledImage:
@@ -35,6 +41,12 @@ class Split:
     clipped_boxes: int = 0
     dropped_boxes: int = 0
     missing_images: int = 0
+    unknown_classes: tuple[str, ...] = ()  # not in the source; their boxes count as dropped
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The label of every box that counts."""
+        return np.concatenate([image.labels[~image.difficult] for image in self.images])
 
     @cached_property
     def pixels_digest(self) -> str:
@@ -63,6 +75,19 @@ class Dataset:
     test: Split
     targets: tuple[Split, ...]
     synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        if ALL in self.classes or any(split.domain == TARGET_MEAN for split in self.splits):
+            raise InputError(
+                f"Results call their means {ALL!r} and {TARGET_MEAN!r}. Rename the class or "
+                f"domain of {self.name} that has such a name."
+            )
+        for split in (self.train, *self.test_splits):
+            if not len(split.labels):
+                raise InputError(
+                    f"The {split.name} images of {split.domain} have no usable box of the source's "
+                    f"classes ({', '.join(self.classes)}); {split.dropped_boxes} were dropped."
+                )
 
     @property
     def splits(self) -> tuple[Split, ...]:

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+# For example: make study PARAMETERS="-p alpha 0.5 -p rows all"
+PARAMETERS ?= -p alpha 1.0
+
+# Paths stay relative, so that a space in the checkout's path does no harm.
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# A kernel called python3 in the user's own Jupyter folder must not win over ours.
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: study lab test lint bench figures
+
+study: $(INSTALLED)
+	@mkdir -p figures/04_ablation
+	$(BIN)/python -m papermill notebooks/04_ablation.ipynb figures/04_ablation/out.ipynb --no-progress-bar $(PARAMETERS)
+	@echo "The executed notebook: figures/04_ablation/out.ipynb"
+
+lab: $(INSTALLED)
+	$(BIN)/python -m jupyterlab notebooks $(OPTIONS)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest -q
+
+lint: $(INSTALLED)
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+figures: $(INSTALLED)
+	$(BIN)/python figures/contact_sheet.py
+
+$(INSTALLED): pyproject.toml
+	@test -x $(BIN)/pip || { \
+	  version=$$("$(PYTHON)" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null); \
+	  case "$$version" in 3.11|3.12) "$(PYTHON)" -m venv .venv ;; \
+	  *) echo "cdfkd needs Python 3.11 or 3.12, and $(PYTHON) is $${version:-missing}. Try: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1 ;; \
+	  esac; }
+	$(BIN)/python -m pip install --editable ".[dev]"
+	@touch $@

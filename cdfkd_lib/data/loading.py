@@ -1,0 +1,78 @@
+"""From a notebook's `data` parameter to a Dataset."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from cdfkd_lib.data import street
+from cdfkd_lib.data.records import Dataset, Split
+from cdfkd_lib.data.voc import LAYOUT, read_domains, read_voc
+from cdfkd_lib.errors import InputError, require_choice
+from cdfkd_lib.fingerprint import code_fingerprint
+from cdfkd_lib.runs.progress import progress_bar
+from cdfkd_lib.runs.workspace import home
+
+# `street_dev` has the same source, so it reuses the runs of `street` and only tests elsewhere.
+BUILT_IN = {"street": street.TARGETS, "street_dev": street.DEVELOPMENT}
+
+
+@dataclass(frozen=True)
+class StreetSize:
+    train: int = 800
+    val: int = 40
+    test: int = 150  # for each domain
+
+
+def load_dataset(
+    data: str | Path,
+    source: str | None = None,
+    street_size: StreetSize | None = None,
+    max_images: int | None = None,
+) -> Dataset:
+    """`data` names built-in scenes or a folder. `max_images` keeps the start of each list."""
+    if data in BUILT_IN:
+        require_choice("source", source or street.SOURCE, [street.SOURCE])
+        dataset = _street(str(data), street_size or StreetSize())
+    else:
+        root = Path(data).expanduser()
+        if not str(data).strip() or not root.is_dir():
+            raise InputError(
+                f"`data` is {str(data)!r}, and {root.absolute()} is no folder. Valid choices: "
+                f"{', '.join(BUILT_IN)}, or a folder that holds {LAYOUT}."
+            )
+        dataset = read_voc(root, source)
+
+    def shortened(split: Split) -> Split:
+        return replace(split, images=split.images[:max_images])
+
+    return replace(
+        dataset,
+        train=shortened(dataset.train),
+        val=dataset.val and shortened(dataset.val),
+        test=shortened(dataset.test),
+        targets=tuple(map(shortened, dataset.targets)),
+    )
+
+
+def _street(name: str, size: StreetSize) -> Dataset:
+    folders = {street.SOURCE: _rendered(street.SOURCE, vars(size))}
+    folders |= {domain: _rendered(domain, {"test": size.test}) for domain in BUILT_IN[name]}
+    return replace(read_domains(name, folders, street.SOURCE, street.CLASSES), synthetic=True)
+
+
+def _rendered(domain: str, counts: dict[str, int]) -> Path:
+    """A domain's VOC folder. It gets its name only when it is complete."""
+    cache = home() / "cache" / f"street-{code_fingerprint(['data/street'])}"
+    folder = cache / "-".join([domain, *map(str, counts.values())])
+    if not folder.is_dir():
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / "lock"):
+            if not folder.is_dir():
+                partial = cache / "partial"
+                shutil.rmtree(partial, ignore_errors=True)
+                with progress_bar(f"Rendering {domain}", sum(counts.values()), "images") as bar:
+                    street.write_domain(partial, domain, counts, bar.update)
+                (partial / domain).rename(folder)
+    return folder / "VOC2007"

@@ -1,0 +1,107 @@
+"""The four sizes of the study, and a user's changes to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from cdfkd_lib.corruptions import TRAINING_CORRUPTIONS
+from cdfkd_lib.data.loading import StreetSize
+from cdfkd_lib.detection.config import Architecture, Count, Method, Rate, Schedule
+from cdfkd_lib.errors import require_choice
+from cdfkd_lib.runs.settings import Config
+
+
+@dataclass(frozen=True)
+class Stages(Config):
+    """Where the students' training differs from the teacher's. None: as the teacher."""
+
+    student_start: Literal["imagenet", "teacher"] = "imagenet"
+    student_epochs: Count | None = None
+    student_lr: Rate | None = None
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The defaults are the paper's recipe."""
+
+    architecture: Architecture = field(default_factory=Architecture)
+    schedule: Schedule = field(default_factory=Schedule)
+    stages: Stages = field(default_factory=Stages)
+    method: Method = field(default_factory=lambda: Method(TRAINING_CORRUPTIONS, min_scale=0.6))
+    street_size: StreetSize = field(default_factory=lambda: StreetSize(2000, 200, 400))
+    max_images: int | None = None  # of each list
+    draws: int = 1000  # bootstrap resamples
+
+    def changed(self, **settings: Any) -> "Preset":
+        """A copy with settings of any of its parts replaced, such as `epochs=2, min_scale=0.8`."""
+        for name in settings:
+            require_choice("setting", name, SETTINGS)
+        parts = {
+            part: replace(
+                getattr(self, part), **{n: v for n, v in settings.items() if SETTINGS[n] == part}
+            )
+            for part in _PARTS
+        }
+        return replace(self, **parts)
+
+
+_PARTS = {"architecture": Architecture, "schedule": Schedule, "stages": Stages, "method": Method}
+# alpha and beta belong to a table's rows.
+SETTINGS = {
+    setting.name: part
+    for part, config in _PARTS.items()
+    for setting in fields(config)
+    if setting.name not in ("alpha", "beta")
+}
+
+_STANDARD = Preset().changed(
+    backbone="resnet18.tv_in1k",
+    short_side=540,
+    fpn_channels=96,
+    fpn_norm=True,
+    finest_stride=8,
+    anchors="fitted",
+    proposals=300,
+    sampled_rois=96,
+    roi_samples=1,
+    head_width=512,
+    epochs=12,
+    crop=(256, 384),
+    rare_class_boost=0.5,
+    optimizer="adamw",
+    lr=8e-4,
+    backbone_lr_factor=0.25,
+    weight_decay=0.05,
+    warmup_steps=100,
+    decay="cosine",
+    student_start="teacher",
+    student_epochs=6,
+)
+_QUICK = replace(_STANDARD, street_size=StreetSize()).changed(
+    short_side=192,
+    crop=None,
+    epochs=5,
+    epoch_size=800,
+    student_epochs=2,
+    proposals=100,
+    sampled_rois=64,
+)
+_SMOKE = replace(_QUICK, street_size=StreetSize(8, 2, 4), max_images=8, draws=20).changed(
+    weights=None,
+    short_side=64,
+    fpn_channels=16,
+    head_width=32,
+    proposals=20,
+    sampled_rois=16,
+    epochs=1,
+    epoch_size=8,
+    batch_size=2,
+    warmup_steps=2,
+    student_epochs=1,
+)
+PRESETS = {"smoke": _SMOKE, "quick": _QUICK, "standard": _STANDARD, "paper": Preset()}
+
+
+def choose_preset(name: str, settings: Mapping[str, Any] | None = None) -> Preset:
+    require_choice("preset", name, PRESETS)
+    return PRESETS[name].changed(**{str(key): value for key, value in (settings or {}).items()})

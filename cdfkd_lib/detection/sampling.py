@@ -1,0 +1,64 @@
+"""The training batches. Each is a pure function of the seed and the step, so a run resumes exactly.
+
+The method takes no part in these draws: all students of a table see the same images in the same
+order, and differ only in what the table says.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.detection.config import Experiment, Schedule
+from cdfkd_lib.detection.model import Batch
+from cdfkd_lib.detection.views import as_batch, teacher_view, whole_view
+
+
+class Draw(IntEnum):
+    """Independent streams of random numbers."""
+
+    ORDER = 0
+    TEACHER_VIEW = 1
+    STUDENT_VIEW = 2
+    EXAMPLES = 3
+
+
+def random_stream(experiment: Experiment, draw: Draw, position: int) -> np.random.Generator:
+    # A student that continues from its teacher must not replay the teacher's first epochs.
+    return np.random.default_rng([experiment.seed, experiment.starts_from_teacher, draw, position])
+
+
+def steps_per_epoch(schedule: Schedule, data: Dataset) -> int:
+    return -(-(schedule.epoch_size or len(data.train.images)) // schedule.batch_size)
+
+
+class CleanBatches:
+    """The teacher's view of every step's images."""
+
+    def __init__(self, experiment: Experiment, data: Dataset) -> None:
+        self._experiment, self._images = experiment, data.train.images
+        self._epoch_steps = steps_per_epoch(experiment.schedule, data)
+        labels = [image.labels[~image.difficult] for image in self._images]
+        counts = np.bincount(data.train.labels, minlength=len(data.classes)).clip(min=1)
+        self._class_weights = (counts.max() / counts) ** experiment.schedule.rare_class_boost
+        # An image counts as much as its rarest object.
+        self._image_weights = np.array([self._class_weights[own].max(initial=1) for own in labels])
+
+    def __len__(self) -> int:
+        return self._epoch_steps * self._experiment.schedule.epochs
+
+    def __getitem__(self, step: int) -> Batch:
+        schedule, short_side = self._experiment.schedule, self._experiment.architecture.short_side
+        epoch, position = divmod(step, self._epoch_steps)
+        rng = random_stream(self._experiment, Draw.TEACHER_VIEW, step)
+        views = [whole_view(self._images[i], short_side) for i in self.epoch_order(epoch)[position]]
+        return as_batch([teacher_view(v, schedule.crop, self._class_weights, rng) for v in views])
+
+    def epoch_order(self, epoch: int) -> np.ndarray:
+        """(steps, batch size). Evenly spaced draws give each image its share, to within one."""
+        rng = random_stream(self._experiment, Draw.ORDER, epoch)
+        count = self._epoch_steps * self._experiment.schedule.batch_size
+        shuffled = rng.permutation(len(self._images))
+        ends = self._image_weights[shuffled].cumsum()
+        drawn = shuffled[ends.searchsorted((np.arange(count) + rng.random()) * ends[-1] / count)]
+        return rng.permutation(drawn).reshape(self._epoch_steps, -1)

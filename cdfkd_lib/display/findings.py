@@ -1,0 +1,53 @@
+"""Sentences about outcomes. They are computed, because a notebook's prose cannot know them."""
+
+import numpy as np
+
+from cdfkd_lib.data.records import TARGET_MEAN
+from cdfkd_lib.detection.results import Figure, Results
+from cdfkd_lib.display.tables import with_interval
+
+
+def about_gains(results: Results) -> list[str]:
+    """Each method against each control, on the targets if there are any."""
+    domain = results.domains[-1]
+    where = "Over the targets" if domain == TARGET_MEAN else f"On {domain}"
+    lines = []
+    for method in results.methods:
+        for control in results.controls(method):
+            gain = results.gain(method, control, domain)
+            verdict = _verdict(gain, "beats", "trails", "cannot be told apart from")
+            lines.append(
+                f"{where}, {method} {verdict} {control}: {with_interval(gain, True)} mAP50."
+            )
+    return [*lines, _caveat(results)]
+
+
+def about_falls(results: Results, method: str) -> list[str]:
+    on_source = with_interval(results.score(method, results.source))
+    lines = [f"{method} scores {on_source} mAP50 on {results.source}."]
+    for domain in results.targets:
+        fall = results.fall(method, domain)
+        verdict = _verdict(fall, "is lower", "is higher", "is not clearly different")
+        change = with_interval((-fall[0], -fall[2], -fall[1]), True)
+        lines.append(f"On {domain} it {verdict}: {change} points.")
+    return [*lines, _caveat(results)]
+
+
+def _verdict(difference: Figure, above: str, below: str, unclear: str) -> str:
+    _, low, high = difference
+    return above if low > 0 else below if high < 0 else unclear
+
+
+def _caveat(results: Results) -> str:
+    data = results.study.data
+    count, name, domain = min(
+        (count, data.classes[label], split.domain)
+        for split in data.test_splits
+        for label, count in zip(*np.unique(split.labels, return_counts=True), strict=True)
+    )
+    seeds = len(results.seeds)
+    return (
+        f"Intervals cover the choice of test images, not the luck of training ({seeds} "
+        f"seed{'s' * (seeds > 1)} here). The rarest class, {name} on {domain}, has {count} "
+        f"box{'es' * int(count > 1)} and counts in mAP as much as any other."
+    )

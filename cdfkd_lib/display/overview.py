@@ -1,0 +1,69 @@
+"""The tables that come before training: the data, and the plan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.detection.plan import Job
+from cdfkd_lib.display.tables import Table
+from cdfkd_lib.runs.progress import duration
+
+
+def data_counts(data: Dataset) -> Table:
+    lines = [
+        {
+            "domain": split.domain,
+            "role": "target" if split in data.targets else f"source, {split.name}",
+            "images": f"{len(split.images):,}",
+            "boxes": f"{len(split.labels):,}",
+            "difficult": f"{sum(image.difficult.sum() for image in split.images):,}",
+            "clipped": f"{split.clipped_boxes:,}",
+            "dropped": f"{split.dropped_boxes:,}",
+            "missing images": f"{split.missing_images:,}",
+        }
+        for split in data.splits
+    ]
+    note = (
+        "Boxes are clipped to the image, and dropped if under a pixel wide or high. Difficult "
+        "boxes are neither trained on nor scored."
+    )
+    if unknown := sorted({name for split in data.splits for name in split.unknown_classes}):
+        note += f" Also dropped, as the source lacks them: {', '.join(unknown)}."
+    return Table("data", "Images and boxes", pd.DataFrame(lines), note)
+
+
+def class_counts(data: Dataset) -> Table:
+    lines = [
+        [
+            split.domain,
+            split.name,
+            *(f"{n:,}" for n in np.bincount(split.labels, minlength=len(data.classes))),
+        ]
+        for split in data.splits
+    ]
+    return Table(
+        "classes", "Boxes by class", pd.DataFrame(lines, columns=["domain", "list", *data.classes])
+    )
+
+
+def plan_table(jobs: Sequence[Job]) -> Table:
+    lines = [
+        {
+            "method": job.row.method,
+            "seed": job.row.experiment.seed,
+            "action": job.action,
+            "steps to go": f"{job.steps:,}",
+            "about": duration(job.seconds) if job.seconds else "-",
+            "run": job.run,
+        }
+        for job in jobs
+    ]
+    seconds = sum(job.seconds for job in jobs)
+    note = (
+        f"About {duration(seconds)} of training and testing, estimated from one timed step."
+        if seconds
+        else "Everything is reused."
+    )
+    return Table("plan", "Plan", pd.DataFrame(lines), note)

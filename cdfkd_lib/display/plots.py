@@ -1,0 +1,87 @@
+"""Charts of scores and losses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cdfkd_lib.data.records import TARGET_MEAN
+from cdfkd_lib.detection import published
+from cdfkd_lib.detection.results import Results
+from cdfkd_lib.display.style import method_colour, new_figure, styled
+
+
+@styled
+def domain_bars(results: Results) -> Figure:
+    figure = new_figure("domains", "mAP50 by domain, with 95% intervals", height=3.6)
+    axes = figure.subplots()
+    places, width = np.arange(len(results.domains)), 0.8 / len(results.methods)
+    for position, method in enumerate(results.methods):
+        value, low, high = np.transpose([results.score(method, d) for d in results.domains])
+        centres = places - 0.4 + (position + 0.5) * width
+        axes.bar(centres, value, 0.92 * width, color=method_colour(method), label=method)
+        axes.vlines(centres, low, high, color="white", linewidth=2.6)
+        axes.vlines(centres, low, high, color="#333333", linewidth=1)
+    axes.set_xticks(places, [f"{results.source}\n(source)", *results.domains[1:]])
+    axes.set_ylabel("mAP50 (%), COCO rule")
+    axes.grid(axis="y")
+    figure.legend(loc="outside right center")
+    return figure
+
+
+@styled
+def radar(results: Results) -> Figure:
+    """The paper's Fig. 1. Each side has its own scale, as their levels are not comparable."""
+    figure = new_figure("radar", "mAP50 by domain", height=4.8)
+    ours, theirs = figure.subplots(1, 2, subplot_kw={"projection": "polar"})
+    domains = [domain for domain in results.domains if domain != TARGET_MEAN]
+    scores = [
+        [results.score(method, domain)[0] for domain in domains] for method in results.methods
+    ]
+    _draw_radar(ours, "Measured (COCO rule)", pd.DataFrame(scores, results.methods, domains))
+    table = (
+        published.TABLES["VI"].loc[["baseline", "corrupt_down", "cdfkd"]].drop(columns="Average")
+    )
+    _draw_radar(theirs, "Published by Lee et al.: other data, ResNet-101", table, linestyle="--")
+    return figure
+
+
+def _draw_radar(axes: Any, title: str, scores: pd.DataFrame, linestyle: str = "-") -> None:
+    angles = np.linspace(0, 2 * np.pi, scores.shape[1] + 1)
+    for method, values in scores.iterrows():
+        closed = [*values, values.iloc[0]]
+        axes.plot(angles, closed, linestyle, marker=".", color=method_colour(method), label=method)
+    axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, None))
+    axes.set_rlabel_position(180 / scores.shape[1])
+    axes.set_xticks(angles[:-1], scores.columns)
+    axes.tick_params(axis="y", labelsize=7, labelcolor="#555555")
+    axes.tick_params(axis="x", pad=16)
+    axes.spines["polar"].set_visible(False)
+    axes.set_title(title)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, fontsize=8)
+
+
+@styled
+def loss_curves(results: Results, methods: Sequence[str]) -> Figure:
+    """A panel for each term, with the first seed."""
+    runs = {method: results.study.run(results.row(method).experiment) for method in methods}
+    losses = {method: pd.read_csv(run.losses, index_col="step") for method, run in runs.items()}
+    terms = list(dict.fromkeys(term for own in losses.values() for term in own if term != "total"))
+    columns = 4 if len(terms) <= 4 else 3
+    lines = -(-len(terms) // columns)
+    figure = new_figure(
+        "losses", "Training losses, unweighted and smoothed", height=0.7 + 2 * lines
+    )
+    handles = {}
+    for position, term in enumerate(terms):
+        axes = figure.add_subplot(lines, columns, position + 1, title=term, xlabel="step")
+        for method, own in losses.items():
+            if term in own:
+                smooth = own[term].rolling(max(len(own) // 20, 1), center=True).mean()
+                (handles[method],) = axes.plot(smooth, color=method_colour(method))
+        axes.set_ylim(bottom=0)
+        axes.grid()
+    figure.legend(handles.values(), handles.keys(), loc="outside right center")
+    return figure

@@ -1,0 +1,10 @@
+# From the checkout's root: micromamba create -f environment.yml
+# The dependencies are listed in pyproject.toml alone.
+name: cdfkd
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --editable .
