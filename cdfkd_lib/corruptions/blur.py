@@ -7,26 +7,14 @@ import torch
 from torch import Tensor
 
 from cdfkd_lib.corruptions import draws, filters
-from cdfkd_lib.corruptions.pixels import channels_last, planar, to_uint8
+from cdfkd_lib.corruptions.pixels import channels_last, map_planes, planar, to_uint8
 
 
 def defocus_blur(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     """Average over a disc, as a weighted sum of ever wider horizontal runs of pixels."""
     radius, softness = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))[severity - 1]
     runs = _disc_runs(radius, softness, images.device)
-    reach = len(runs) - 1
-    height, width = images.shape[-2:]
-    padded = filters.pad(planar(images), reach, "reflect").to(torch.int16)
-    top_rows = torch.arange(height, device=images.device)[:, None]
-    run_sums = padded[..., reach : reach + width].clone()
-    blurred = torch.zeros(images.shape, dtype=torch.float32, device=images.device)
-    for half_width, (rows, weights) in enumerate(runs):
-        if half_width:
-            run_sums += padded.narrow(-1, reach - half_width, width)
-            run_sums += padded.narrow(-1, reach + half_width, width)
-        if len(rows):
-            blurred += filters.mix_rows(run_sums.float(), top_rows + rows, weights)
-    return to_uint8(blurred)
+    return map_planes(lambda planes: _sum_runs(planes, runs), images)
 
 
 def glass_blur(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
@@ -88,7 +76,26 @@ def gaussian_blur(images: Tensor, severity: int, generator: torch.Generator) -> 
 
 
 def _blur_levels(images: Tensor, sigma: float) -> Tensor:
-    return to_uint8(filters.gaussian_filter(planar(images).float(), sigma))
+    return map_planes(
+        lambda planes: to_uint8(filters.gaussian_filter(planes.float(), sigma)), images
+    )
+
+
+def _sum_runs(planes: Tensor, runs: list[tuple[Tensor, Tensor]]) -> Tensor:
+    reach = len(runs) - 1
+    height, width = planes.shape[-2:]
+    padded = filters.pad(planes, reach, "reflect").to(torch.int16)
+    top_rows = torch.arange(height, device=planes.device)[:, None]
+    run_sums = padded[..., reach : reach + width].clone()
+    blurred = torch.zeros(planes.shape, dtype=torch.float32, device=planes.device)
+    levels = torch.empty_like(run_sums, dtype=torch.float32)
+    for half_width, (rows, weights) in enumerate(runs):
+        if half_width:
+            run_sums += padded.narrow(-1, reach - half_width, width)
+            run_sums += padded.narrow(-1, reach + half_width, width)
+        if len(rows):
+            blurred += filters.mix_rows(levels.copy_(run_sums), top_rows + rows, weights)
+    return to_uint8(blurred)
 
 
 @cache

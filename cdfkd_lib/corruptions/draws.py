@@ -5,12 +5,14 @@ The generator supplies only a key. A field of noise is that key hashed with each
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import torch
 from torch import Tensor
 
 OUTCOMES = 2**16  # equally likely values of one draw
+_DRAWS_IN_CPU_CACHE = 2**18
 
 
 def seeded_generator(seed: int, device: torch.device) -> torch.Generator:
@@ -25,34 +27,38 @@ def uniform_numbers(count: int, low: float, high: float, generator: torch.Genera
     return [low + (high - low) * share for share in shares.tolist()]
 
 
-def _random_int16(
-    shape: tuple[int, ...], generator: torch.Generator, device: torch.device
-) -> Tensor:
-    count = math.prod(shape)
-    key = int(torch.randint(2**62, (), generator=generator, device=generator.device))
-    # The constants are SplitMix64's, written as signed numbers. Products wrap around.
-    state = torch.arange(math.ceil(count / 4), device=device).mul_(-0x61C8864680B583EB).add_(key)
+def _splitmix64(key: int, start: int, stop: int, device: torch.device) -> Tensor:
+    # The constants are written as signed numbers. Products wrap around.
+    state = torch.arange(start, stop, device=device).mul_(-0x61C8864680B583EB).add_(key)
     shifted = torch.empty_like(state)
     for shift, multiplier in ((30, -0x40A7B892E31B1A47), (27, -0x6B2FB644ECCEEE15), (31, None)):
         torch.bitwise_right_shift(state, shift, out=shifted)
         state ^= shifted.bitwise_and_(2 ** (64 - shift) - 1)  # the mask undoes sign extension
         if multiplier is not None:
             state *= multiplier
-    return state.view(torch.int16)[:count].view(shape)
+    return state
 
 
-def random_integers(
-    shape: tuple[int, ...], generator: torch.Generator, device: torch.device, below: int = OUTCOMES
-) -> Tensor:
-    """Uniform int32 values in [0, below), where `below` is a power of two up to `OUTCOMES`."""
-    return _random_int16(shape, generator, device).int().bitwise_and_(below - 1)
+def blocks(
+    count: int, generator: torch.Generator, device: torch.device
+) -> Iterator[tuple[slice, Tensor]]:
+    """`count` uniform int16 draws in blocks, each with its place in the whole."""
+    key = int(torch.randint(2**62, (), generator=generator, device=generator.device))
+    at_once = _DRAWS_IN_CPU_CACHE if device.type == "cpu" else count
+    for start in range(0, count, at_once):
+        stop = min(start + at_once, count)
+        words = _splitmix64(key, start // 4, math.ceil(stop / 4), device)
+        yield slice(start, stop), words.view(torch.int16)[: stop - start]
 
 
 def uniform_field(
     shape: tuple[int, ...], limit: float, generator: torch.Generator, device: torch.device
 ) -> Tensor:
     """Uniform float32 values in (-limit, limit)."""
-    return _random_int16(shape, generator, device).float().add_(0.5).mul_(2 * limit / OUTCOMES)
+    field = torch.empty(math.prod(shape), dtype=torch.float32, device=device)
+    for place, block in blocks(len(field), generator, device):
+        field[place].copy_(block).add_(0.5).mul_(2 * limit / OUTCOMES)
+    return field.view(shape)
 
 
 def look_up(table: Tensor, index: Tensor) -> Tensor:
@@ -62,7 +68,10 @@ def look_up(table: Tensor, index: Tensor) -> Tensor:
 
 def sample(table: Tensor, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
     """Pick from a table of `OUTCOMES` equally likely values."""
-    return look_up(table, random_integers(shape, generator, table.device))
+    picked = table.new_empty(math.prod(shape))
+    for place, block in blocks(len(picked), generator, table.device):
+        torch.index_select(table, 0, block.int().bitwise_and_(OUTCOMES - 1), out=picked[place])
+    return picked.view(shape)
 
 
 @cache

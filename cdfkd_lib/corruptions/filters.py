@@ -79,9 +79,10 @@ def streak(images: Tensor, length: int, sigma: float, degrees: list[float]) -> T
     # Multiples of 2**-16 that add up to 1: float32 sums of 8-bit pixels are then exact.
     weights = np.diff(np.round(fade.cumsum() / fade.sum() * 2**16), prepend=0) / 2**16
     height, width = images.shape[-2:]
-    padded = pad(images, length, "edge").float()
-    smeared = padded.new_zeros(images.shape)
-    for source, target, angle in zip(padded, smeared, map(math.radians, degrees), strict=True):
+    padded = pad(images, length, "edge")
+    smeared = torch.zeros(images.shape, dtype=torch.float32, device=images.device)
+    for image, target, angle in zip(padded, smeared, map(math.radians, degrees), strict=True):
+        source = image.float()
         taps: defaultdict[tuple[int, int], float] = defaultdict(float)
         for step in np.flatnonzero(weights).tolist():
             top = length + math.ceil(step * math.sin(angle) - 0.5)

@@ -23,9 +23,14 @@ def gaussian_noise(images: Tensor, severity: int, generator: torch.Generator) ->
 def shot_noise(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     """Count photons: each level becomes a Poisson draw."""
     photons_at_white = (60, 25, 12, 5, 3)[severity - 1]
-    index = draws.random_integers(images.shape, generator, images.device, below=_SHOT_OUTCOMES)
-    index.add_(planar(images).int(), alpha=_SHOT_OUTCOMES)
-    return draws.look_up(_shot_quantiles(photons_at_white, images.device), index)
+    table = _shot_quantiles(photons_at_white, images.device)
+    clean = planar(images).flatten()
+    noisy = torch.empty_like(clean)
+    for place, block in draws.blocks(len(clean), generator, images.device):
+        index = block.bitwise_and_(_SHOT_OUTCOMES - 1).int()
+        index.add_(clean[place], alpha=_SHOT_OUTCOMES)
+        torch.index_select(table, 0, index, out=noisy[place])
+    return noisy.view(images.shape)
 
 
 def impulse_noise(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:

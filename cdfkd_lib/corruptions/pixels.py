@@ -1,10 +1,13 @@
 """Moving pixels between memory layouts and number types."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 # A blur of a flat 100 can give 99.99999, which must not be cut to 99.
 _ROUNDING_SLACK = 1e-3
+_VALUES_AT_ONCE = 2**20
 
 
 def planar(images: Tensor) -> Tensor:
@@ -24,6 +27,17 @@ def channels_last(images: Tensor) -> Tensor:
     pixels = interleaved(images)
     # Flattening resets the stride of a batch of one, from which torch guesses the layout.
     return pixels.flatten().view(pixels.shape).permute(0, 3, 1, 2)
+
+
+def map_planes(function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    """Apply a function of contiguous planes (P, H, W) to every channel of every image.
+
+    A CPU takes a few planes at a time. Their float copies then stay in its cache, and are small
+    enough that the allocator reuses them rather than asking the system for fresh pages.
+    """
+    planes = planar(images).flatten(0, 1)
+    at_once = max(1, _VALUES_AT_ONCE // planes[0].numel()) if images.is_cpu else len(planes)
+    return torch.cat([function(part) for part in planes.split(at_once)]).view(images.shape)
 
 
 def to_uint8(levels: Tensor) -> Tensor:

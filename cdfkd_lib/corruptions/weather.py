@@ -37,8 +37,10 @@ def snow(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     flakes = filters.streak(flakes, length, sigma, degrees).round_()[..., :height, :width]
 
     levels = planar(images).float()
-    whitened = torch.maximum(levels, luma(levels).mul_(1.5).add_(127.5))
-    levels.mul_(kept).add_(whitened.mul_(1 - kept))
+    glare = luma(levels).mul_(1.5).add_(127.5)[:, 0]
+    for channel in levels.unbind(1):
+        whitened = torch.maximum(channel, glare).mul_(1 - kept)
+        channel.mul_(kept).add_(whitened)
     return to_uint8(levels.add_(flakes + flakes.flip(-2, -1)))
 
 
@@ -54,36 +56,57 @@ def fog(images: Tensor, severity: int, generator: torch.Generator) -> Tensor:
     """Add a fractal cloud, and dim the sum to the image's former peak."""
     thickness, decay = ((1.5, 2), (2, 2), (2.5, 1.7), (2.5, 1.5), (3, 1.4))[severity - 1]
     count, _, height, width = images.shape
-    doublings = max(1, (max(height, width) - 1).bit_length())
-    cloud = _plasma(count, doublings, decay, generator, images.device)
-    low, high = cloud.amin(dim=(2, 3), keepdim=True), cloud.amax(dim=(2, 3), keepdim=True)
-    cloud = (cloud[..., :height, :width] - low).mul_(255 * thickness / (high - low))
+    cloud = _cloud(count, height, width, decay, generator, images.device).mul_(255 * thickness)
 
     levels = planar(images).float()
     peak = levels.amax(dim=(1, 2, 3), keepdim=True)
     return to_uint8(levels.add_(cloud).mul_(peak / (peak + 255 * thickness)))
 
 
-def _plasma(
-    count: int, doublings: int, decay: float, generator: torch.Generator, device: torch.device
+def _cloud(
+    count: int,
+    height: int,
+    width: int,
+    decay: float,
+    generator: torch.Generator,
+    device: torch.device,
 ) -> Tensor:
-    """Diamond-square height maps that wrap around: (count, 1, 2**doublings, 2**doublings)."""
+    """The top left (count, 1, height, width) of diamond-square maps that span 0 to 1."""
+    doublings = max(1, (max(height, width) - 1).bit_length())
     corners = torch.zeros(count, 1, 1, 1, dtype=torch.float32, device=device)
     for level in range(doublings):
-        side = 2**level
-        limit = 4 * decay ** (-2 * level)  # times 4, as it joins each sum of four neighbours
-        centres, tops, lefts = draws.uniform_field((3, *corners.shape), limit, generator, device)
-        across = corners.roll(-1, -1).add_(corners)  # the two ends of each square's top edge
-        down = corners.roll(-1, -2).add_(corners)  # and of its left edge
-        centres.add_(across).add_(across.roll(-1, -2)).mul_(0.25)
-        tops.add_(across).add_(centres).add_(centres.roll(1, -2)).mul_(0.25)
-        lefts.add_(down).add_(centres).add_(centres.roll(1, -1)).mul_(0.25)
+        grids = _subdivide(corners, decay ** (-2 * level), generator)
+        is_last = level == doublings - 1
+        corners = _weave(grids, *((height, width) if is_last else (2 << level, 2 << level)))
+    # The range is the whole map's, also where it lies outside the image.
+    low = torch.stack([grid.amin(dim=(2, 3), keepdim=True) for grid in grids]).amin(dim=0)
+    high = torch.stack([grid.amax(dim=(2, 3), keepdim=True) for grid in grids]).amax(dim=0)
+    return corners.sub_(low).div_(high - low)
 
-        finer = corners.new_empty(count, 1, 2 * side, 2 * side)
-        finer[..., 0::2, 0::2], finer[..., 0::2, 1::2] = corners, tops
-        finer[..., 1::2, 0::2], finer[..., 1::2, 1::2] = lefts, centres
-        corners = finer
-    return corners
+
+def _subdivide(corners: Tensor, roughness: float, generator: torch.Generator) -> list[Tensor]:
+    """Each square's corner, top, left and centre, on a map that wraps around.
+
+    A new point is the mean of its four neighbours, plus noise up to `roughness`.
+    """
+    noise = draws.uniform_field((3, *corners.shape), 4 * roughness, generator, corners.device)
+    centres, tops, lefts = noise
+    across = corners.roll(-1, -1).add_(corners)  # the two ends of each square's top edge
+    centres.add_(across).add_(across.roll(-1, -2)).mul_(0.25)
+    tops.add_(across).add_(centres).add_(centres.roll(1, -2)).mul_(0.25)
+    lefts.add_(corners).add_(corners.roll(-1, -2)).add_(centres).add_(centres.roll(1, -1)).mul_(
+        0.25
+    )
+    return [corners, tops, lefts, centres]
+
+
+def _weave(grids: list[Tensor], height: int, width: int) -> Tensor:
+    """Tile four grids into 2x2 cells, as far as `height` and `width`."""
+    woven = grids[0].new_empty(len(grids[0]), 1, height, width)
+    for grid, (row, column) in zip(grids, ((0, 0), (0, 1), (1, 0), (1, 1)), strict=True):
+        part = woven[..., row::2, column::2]
+        part.copy_(grid[..., : part.shape[2], : part.shape[3]])
+    return woven
 
 
 def _frost_crop(

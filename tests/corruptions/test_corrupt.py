@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cdfkd_lib.corruptions import CORRUPTIONS, SEVERITIES, corrupt, weather
+from cdfkd_lib.corruptions import CORRUPTIONS, SEVERITIES, corrupt, draws, pixels, weather
 from cdfkd_lib.errors import InputError
 
 DETERMINISTIC = [
@@ -72,6 +72,14 @@ def test_thread_count_changes_nothing(make_picture, name):
     finally:
         torch.set_num_threads(threads)
     assert torch.equal(*results)
+
+
+@every_corruption
+def test_working_in_cache_sized_pieces_changes_nothing(picture, name, monkeypatch):
+    at_once = corrupt(picture, name, 3, seed=0)
+    monkeypatch.setattr(draws, "_DRAWS_IN_CPU_CACHE", 1024)
+    monkeypatch.setattr(pixels, "_VALUES_AT_ONCE", 1024)
+    assert np.array_equal(corrupt(picture, name, 3, seed=0), at_once)
 
 
 @every_corruption

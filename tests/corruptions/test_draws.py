@@ -6,7 +6,8 @@ from cdfkd_lib.corruptions import draws
 CPU = torch.device("cpu")
 
 
-def test_fields_are_splitmix64():
+def test_blocks_are_one_splitmix64_stream(monkeypatch):
+    monkeypatch.setattr(draws, "_DRAWS_IN_CPU_CACHE", 64)
     key = int(torch.randint(2**62, (), generator=draws.seeded_generator(7, CPU)))
     words = []
     for position in range(100):
@@ -14,7 +15,7 @@ def test_fields_are_splitmix64():
         state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
         state = (state ^ state >> 27) * 0x94D049BB133111EB % 2**64
         words.append(state ^ state >> 31)
-    field = draws.random_integers((399,), draws.seeded_generator(7, CPU), CPU)
+    field = draws.sample(torch.arange(draws.OUTCOMES), (399,), draws.seeded_generator(7, CPU))
     assert field.tolist() == np.array(words, np.uint64).view(np.uint16)[:399].tolist()
 
 

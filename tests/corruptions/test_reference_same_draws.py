@@ -19,7 +19,9 @@ def record(monkeypatch):
 
         def recording(*args):
             result = draw(*args)
-            results.append(np.array(result.tolist() if hasattr(result, "tolist") else result))
+            copy = np.asarray(result).copy()
+            # From -1 to 1, so that the reference applies its own limit and not ours.
+            results.append(copy / args[1] if name == "uniform_field" else copy)
             return result
 
         monkeypatch.setattr(draws, name, recording)
@@ -90,18 +92,18 @@ def test_frost(make_picture, record, replay, severity, size):
 
 
 def test_fog(picture, record, replay, severity):
-    levels = record("_random_int16")
+    levels = record("uniform_field")
     ours = corrupt(picture, "fog", severity, seed=severity)
-    fields = [(field[0, 0] + 0.5) / 2**15 for level in levels for field in level]
+    fields = [field[0, 0] for level in levels for field in level]
     replay("uniform", [lambda low, high, size, field=field: field * high for field in fields])
     assert errors(ours, picture, "fog", severity).max() <= 1
 
 
 def test_elastic_transform(make_picture, record, replay, severity):
     picture = make_picture(150, 211)
-    on_side = record("_random_int16")
+    on_side = record("uniform_field")
     ours = corrupt(picture, "elastic_transform", severity, seed=severity)
-    fields = (on_side[0].T.reshape(2, 150, 211) + 0.5) / 2**15
+    fields = on_side[0].T.reshape(2, 150, 211)
     replay("uniform", [lambda low, high, size, field=field: field * high for field in fields])
     assert errors(ours, picture, "elastic_transform", severity).max() <= 1
 
