@@ -108,8 +108,8 @@ class RunStore:
             return newest
         raise CodeChangedError(
             f"The model, view or loss code has changed since run {newest.name} was trained. Set "
-            "the parameter `on_code_change` to 'reuse' to keep its weights, or to 'retrain' to train "
-            "with the present code. The old run stays either way."
+            "the parameter `on_code_change` to 'reuse' to keep its weights, or to 'retrain' to "
+            "train with the present code. The old run stays either way."
         )
 
     def runs(self, pattern: str = "*") -> list[Run]:
