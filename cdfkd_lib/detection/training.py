@@ -62,9 +62,8 @@ def train(
                 run.update_record(step=step + 1, seconds=round(saved_at - began, 1))
 
     _require_finite_weights(student, run, steps.stop - 1)
-    write_atomically(
-        run.losses, pd.DataFrame(history).to_csv(index_label="step", float_format="%.6g")
-    )
+    losses = pd.DataFrame(history).sort_index(axis=1)  # a checkpoint keeps no order
+    write_atomically(run.losses, losses.to_csv(index_label="step", float_format="%.6g"))
     run.update_record(step=steps.stop, seconds=round(time.monotonic() - began, 1))
     save_tensors(run.weights, student.state_dict())
     run.checkpoint.unlink(missing_ok=True)
