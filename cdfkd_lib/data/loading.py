@@ -7,8 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from cdfkd_lib.data import street
+from cdfkd_lib.data.assembly import assemble
 from cdfkd_lib.data.records import Dataset, Split
-from cdfkd_lib.data.voc import LAYOUT, read_domains, read_voc
+from cdfkd_lib.data.voc import LAYOUT, VocDomain, find_domains
 from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.fingerprint import code_fingerprint
 from cdfkd_lib.runs.progress import progress_bar
@@ -32,6 +33,8 @@ def load_dataset(
     max_images: int | None = None,
 ) -> Dataset:
     """`data` names built-in scenes or a folder. `max_images` keeps the start of each list."""
+    if max_images is not None and max_images < 1:
+        raise InputError(f"`max_images` must be at least 1, not {max_images}.")
     if data in BUILT_IN:
         require_choice("source", source or street.SOURCE, [street.SOURCE])
         dataset = _street(str(data), street_size or StreetSize())
@@ -42,7 +45,7 @@ def load_dataset(
                 f"`data` is {str(data)!r}, and {root.absolute()} is no folder. Valid choices: "
                 f"{', '.join(BUILT_IN)}, or a folder that holds {LAYOUT}."
             )
-        dataset = read_voc(root, source)
+        dataset = _own_data(root.resolve(), source)
 
     def shortened(split: Split) -> Split:
         return replace(split, images=split.images[:max_images])
@@ -56,10 +59,24 @@ def load_dataset(
     )
 
 
+def _own_data(root: Path, source: str | None) -> Dataset:
+    try:
+        return assemble(root.name, find_domains(root), source)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or root}: {error.strerror}.") from error
+
+
 def _street(name: str, size: StreetSize) -> Dataset:
-    folders = {street.SOURCE: _rendered(street.SOURCE, vars(size))}
-    folders |= {domain: _rendered(domain, {"test": size.test}) for domain in BUILT_IN[name]}
-    return replace(read_domains(name, folders, street.SOURCE, street.CLASSES), synthetic=True)
+    try:
+        folders = {street.SOURCE: _rendered(street.SOURCE, vars(size))}
+        folders |= {domain: _rendered(domain, {"test": size.test}) for domain in BUILT_IN[name]}
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the street scenes into {home()}: {error}. Set CDFKD_HOME to a folder "
+            "that you can write to."
+        ) from error
+    domains = {domain: VocDomain(folder) for domain, folder in folders.items()}
+    return replace(assemble(name, domains, street.SOURCE, street.CLASSES), synthetic=True)
 
 
 def _rendered(domain: str, counts: dict[str, int]) -> Path:
