@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import struct
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from cdfkd_lib.runs.workspace import home
 # Taken at import: a kernel that outlives an edit must not file old results under the new code.
 _READER_CODE = code_fingerprint(["data"])
 _SEAL_BYTES = hashlib.sha256().digest_size
+_STATE = struct.Struct("3q")
 
 
 def cached_table(
@@ -47,8 +49,9 @@ def cached_table(
 
 def _stamp(files: Sequence[str]) -> bytes:
     # ctime shows an edit whose mtime was put back, as `cp -p` and unzip do.
-    states = [f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for s in map(os.stat, files)]
-    return hashlib.sha256(os.fsencode("\0".join([_READER_CODE, *files, *states]))).digest()
+    states = [_STATE.pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
+    names = os.fsencode("\0".join([_READER_CODE, *files]))
+    return hashlib.sha256(names + b"".join(states)).digest()
 
 
 def _seal(stamp: bytes, payload: bytes) -> bytes:

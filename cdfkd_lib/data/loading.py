@@ -1,6 +1,9 @@
 """From a notebook's `data` parameter to a Dataset."""
 
+import gc
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -61,9 +64,22 @@ def load_dataset(
 
 def _own_data(root: Path, source: str | None) -> Dataset:
     try:
-        return assemble(root.name, find_domains(root), source)
+        with _collector_paused():
+            return assemble(root.name, find_domains(root), source)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or root}: {error.strerror}.") from error
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Indexing makes many objects but no cycles, and each full collection walks all of torch's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _street(name: str, size: StreetSize) -> Dataset:

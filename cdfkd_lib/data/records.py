@@ -41,12 +41,13 @@ class Split:
     clipped_boxes: int = 0
     dropped_boxes: int = 0
     missing_images: int = 0
-    unknown_classes: tuple[str, ...] = ()  # not in the source; their boxes count as dropped
+    unknown_classes: tuple[str, ...] = ()  # not in the train list; their boxes count as dropped
 
     @cached_property
     def labels(self) -> np.ndarray:
         """The label of every box that counts."""
-        return np.concatenate([image.labels[~image.difficult] for image in self.images])
+        labels = np.concatenate([image.labels for image in self.images])
+        return labels[~np.concatenate([image.difficult for image in self.images])]
 
     @cached_property
     def pixels_digest(self) -> str:
