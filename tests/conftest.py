@@ -54,4 +54,5 @@ def float32(monkeypatch):
     """Turn mixed precision off, so that figures are the same on every machine."""
     import torch
 
-    monkeypatch.setattr("cdfkd_lib.runs.device.compute_dtype", lambda device: torch.float32)
+    for module in ("runs.device", "detection.step", "detection.model.detector"):
+        monkeypatch.setattr(f"cdfkd_lib.{module}.compute_dtype", lambda device: torch.float32)

@@ -12,6 +12,7 @@ from torch import Tensor
 from cdfkd_lib.corruptions.catalogue import CORRUPTIONS, SEVERITIES, Corruption
 from cdfkd_lib.corruptions.draws import seeded_generator
 from cdfkd_lib.corruptions.pixels import interleaved, luma, planar, to_uint8
+from cdfkd_lib.data.images import rgb_pixels
 from cdfkd_lib.errors import InputError, require_choice
 
 _VALID_IMAGES = (
@@ -63,7 +64,7 @@ def corrupt(
     if isinstance(image, np.ndarray):
         return _corrupt_array(image, corrupt_batch)
     if isinstance(image, Image.Image):
-        return Image.fromarray(_corrupt_array(_rgb_array(image), corrupt_batch))
+        return Image.fromarray(_corrupt_array(rgb_pixels(image), corrupt_batch))
     raise InputError(f"Cannot corrupt a {type(image).__name__}. {_VALID_IMAGES}")
 
 
@@ -76,14 +77,6 @@ def _describe(value: Any) -> str:
         kind = "tensor" if isinstance(value, Tensor) else "array"
         return f"a {value.dtype} {kind} shaped {tuple(value.shape)}"
     return f"a {type(value).__name__}"
-
-
-def _rgb_array(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I;16"):  # Pillow would clip these at 255 rather than scale them
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode == "La":  # Pillow has no direct conversion
-        image = image.convert("LA")
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def _corrupt_array(image: np.ndarray, corrupt_batch: Callable[[Tensor], Tensor]) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Image files to upright RGB pixels."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cdfkd_lib.errors import InputError
 
@@ -14,25 +15,38 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and heigh
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as image:
+        with Image.open(path if content is None else io.BytesIO(content)) as image:
             yield image
-    except (OSError, Image.DecompressionBombError) as error:
+    except UnidentifiedImageError as error:
+        raise InputError(
+            f"Cannot read the image {path}: it is no JPEG, PNG, BMP, WebP or TIFF file."
+        ) from error
+    # Pillow's decoders raise all of these on damaged files.
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the image {path}: {error}") from error
 
 
 def upright_size(path: Path) -> tuple[int, int]:
     """Width and height as a viewer shows them."""
     with _opened(path) as image:
+        if image.format == "TIFF":  # whether Pillow turns its size depends on the version
+            return ImageOps.exif_transpose(image).size
         turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
         return (image.height, image.width) if turned else image.size
 
 
-def read_pixels(path: Path) -> np.ndarray:
-    """(H, W, 3) uint8."""
-    with _opened(path) as image:
+def read_pixels(path: Path, content: bytes | None = None) -> np.ndarray:
+    """(H, W, 3) uint8. With `content`, as from an upload, `path` only names it."""
+    with _opened(path, content) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):  # convert() would clip at 255, not scale
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.array(image.convert("RGB"))
+        return rgb_pixels(image)
+
+
+def rgb_pixels(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I;16"):  # convert() would clip these at 255, not scale them
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode == "La":  # Pillow has no direct conversion
+        image = image.convert("LA")
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))

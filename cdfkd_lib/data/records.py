@@ -2,7 +2,7 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -30,6 +30,11 @@ class LabelledImage:
     labels: np.ndarray  # (N,) int64, positions in Dataset.classes
     difficult: np.ndarray  # (N,) bool: neither trained on nor counted as a miss
 
+    @classmethod
+    def unlabelled(cls, path: Path, width: int, height: int) -> "LabelledImage":
+        nothing = np.zeros((0, 4), np.float32), np.zeros(0, np.int64), np.zeros(0, bool)
+        return cls(path, width, height, *nothing)
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -42,6 +47,12 @@ class Split:
     dropped_boxes: int = 0
     missing_images: int = 0
     unknown_classes: tuple[str, ...] = ()  # not in the train list; their boxes count as dropped
+
+    def sample(self, count: int) -> "Split":
+        """At most `count` images, evenly spaced: neighbours in a list are often one ride's."""
+        count = min(count, len(self.images))
+        positions = np.arange(count) * len(self.images) // count
+        return replace(self, images=tuple(self.images[position] for position in positions))
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -11,7 +11,6 @@ from cdfkd_lib.detection.sampling import CleanBatches, Draw, random_stream
 from cdfkd_lib.detection.step import step_losses
 from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.views import as_batch, student_views, whole_view
-from cdfkd_lib.runs.device import mixed_precision
 
 _COSINE_IMAGES = 48
 _GRADIENT_STEPS = 8
@@ -36,11 +35,9 @@ def feature_cosines(
     for image in images:
         clean = as_batch([whole_view(image, experiment.architecture.short_side)]).to(study.device)
         views = {"clean": clean, "student's view": student_views(clean, method, rng)}
-        with mixed_precision(study.device):
-            wanted = teacher.features(clean, method.features)
-            seen = {name: student.features(view, method.features) for name, view in views.items()}
-        for name, own in seen.items():
-            for level in zip(wanted, own, strict=True):
+        wanted = teacher.features(clean, method.features)
+        for name, view in views.items():
+            for level in zip(wanted, student.features(view, method.features), strict=True):
                 instance = 1 - instance_loss(*level).item() if len(clean.boxes[0]) else np.nan
                 records.append((name, 1 - global_loss(*level).item(), instance))
     cosines = pd.DataFrame(records, columns=["student sees", "global", "instance"])

@@ -1,38 +1,48 @@
 """Run a detector over a list of images."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
+from torch import Tensor
 
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.metrics import Detections
-from cdfkd_lib.detection.model import Detector
+from cdfkd_lib.detection.model import Batch, Detector
 from cdfkd_lib.detection.model.pyramid import flatten_boxes
 from cdfkd_lib.detection.views import as_batch, whole_view
-from cdfkd_lib.runs.device import mixed_precision
 from cdfkd_lib.runs.prefetch import prefetched
 
 BATCH_SIZE = 4
 
 
 def predict(
-    model: Detector, images: Sequence[LabelledImage], advance: Callable[[int], object] = int
+    model: Detector,
+    images: Sequence[LabelledImage],
+    advance: Callable[[int], object] = int,
+    alter: Callable[[int, Tensor], Tensor] | None = None,
 ) -> Detections:
-    """Detections in each image's original pixels. `advance` is told of every batch's size."""
-    device = next(model.parameters()).device
+    """Detections in each image's original pixels.
+
+    `advance` is told of every batch's size. `alter` gets each image's position and pixels.
+    """
+    device = model.device
     short_side = model.architecture.short_side
     groups = _equal_sized_groups(images)
-    batches = prefetched(
-        lambda g: as_batch([whole_view(images[i], short_side) for i in g]), groups, device
-    )
+
+    def load(group: list[int]) -> Batch:
+        return as_batch(
+            [whole_view(images[i], short_side, alter and partial(alter, i)) for i in group]
+        )
+
+    batches = prefetched(load, groups, device)
     found = {}
     model.eval()
     for group, batch in zip(groups, batches, strict=True):
-        with mixed_precision(device):
-            detected = model.detect(batch.to(device))
-        for i, (height, width), (boxes, *rest) in zip(group, batch.sizes, detected, strict=True):
-            factors = boxes.new_tensor([images[i].width / width, images[i].height / height] * 2)
-            found[i] = [part.cpu() for part in (boxes * factors, *rest)]
+        detected = model.detect(batch.to(device))
+        for i, (height, width), own in zip(group, batch.sizes, detected, strict=True):
+            factors = own.boxes.new_tensor([images[i].width / width, images[i].height / height] * 2)
+            found[i] = [part.cpu() for part in (own.boxes * factors, own.scores, own.labels)]
         advance(len(group))
     own_boxes, scores, labels = zip(*(found[i] for i in range(len(images))), strict=True)
     boxes, owners = flatten_boxes(list(own_boxes))

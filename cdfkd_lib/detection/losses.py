@@ -19,13 +19,13 @@ def global_loss(teacher: Features, student: Features) -> Tensor:
     distances = []
     for wanted, own in zip(teacher.unpadded(), student.unpadded(), strict=True):
         enlarged = F.interpolate(own[None].float(), wanted.shape[1:], mode="bilinear")
-        distances.append(_cosine_distances(wanted[None].float(), enlarged))
+        distances.append(1 - _cosines(wanted[None].float(), enlarged))
     return torch.cat(distances).mean()
 
 
 def instance_loss(teacher: Features, student: Features) -> Tensor:
     """Eq. 2: one minus the cosine of each object's 7x7 RoIAlign features; 0 without objects."""
-    distances = _cosine_distances(instance_features(teacher), instance_features(student))
+    distances = 1 - instance_cosines(teacher, student)
     return distances.sum() / max(len(distances), 1)
 
 
@@ -40,19 +40,23 @@ def total_loss(
     return detection + alpha * global_term + beta * instance_term
 
 
+def instance_cosines(teacher: Features, student: Features) -> Tensor:
+    """(objects,)."""
+    return _cosines(instance_features(teacher), instance_features(student))
+
+
 def instance_features(features: Features) -> Tensor:
     """(objects, 7, 7, C). Each view is read with the boxes at its own scale."""
     # One level for each image: a box at the border then reads the last own cell, not padding.
     pooled = []
     for maps, own_boxes in zip(features.unpadded(), features.boxes, strict=True):
         boxes, zeros = flatten_boxes([own_boxes])
-        pooled.append(
-            Pyramid([maps[None]], [features.stride]).roi_align(boxes, zeros, zeros, _ROI_SAMPLES)
-        )
+        level = Pyramid([maps[None].float()], [features.stride])
+        pooled.append(level.roi_align(boxes, zeros, zeros, _ROI_SAMPLES))
     return torch.cat(pooled)
 
 
-def _cosine_distances(teacher: Tensor, student: Tensor) -> Tensor:
+def _cosines(teacher: Tensor, student: Tensor) -> Tensor:
     wanted, own = teacher.flatten(1), student.flatten(1)
     lengths = wanted.norm(dim=1) * own.norm(dim=1)
-    return 1 - (wanted * own).sum(dim=1) / lengths.clamp(min=1e-8)
+    return (wanted * own).sum(dim=1) / lengths.clamp(min=1e-8)

@@ -13,6 +13,7 @@ from cdfkd_lib.detection.rows import Row
 from cdfkd_lib.detection.sampling import CleanBatches
 from cdfkd_lib.detection.step import Updater, new_detector, step_losses
 from cdfkd_lib.detection.study import Study
+from cdfkd_lib.detection.trained import predictions_path
 
 _TEACHER_COST = 0.3  # of a plain step: its backbone alone, forward only
 _CORRUPTION_COST = 0.15
@@ -27,7 +28,7 @@ class Job:
     seconds: float  # estimated, testing included
 
 
-def plan(study: Study, rows: Sequence[Row]) -> list[Job]:
+def plan(study: Study, rows: Sequence[Row], tests: bool = True) -> list[Job]:
     """A job for each row, and for each teacher that the rows need. It trains nothing."""
     tested = {row.experiment for row in rows}
     teachers = dict.fromkeys(
@@ -44,8 +45,8 @@ def plan(study: Study, rows: Sequence[Row]) -> list[Job]:
             continue
         done = run.record().get("step", 0) if run.checkpoint.is_file() else 0
         steps = 0 if run.finished else len(CleanBatches(experiment, study.data)) - done
-        splits = study.data.test_splits if experiment in tested else ()
-        images = sum(len(s.images) for s in splits if not study.is_predicted(experiment, s))
+        splits = study.data.test_splits if tests and experiment in tested else ()
+        images = sum(len(s.images) for s in splits if not predictions_path(run, s).is_file())
         seconds = 0.0
         if steps or images:
             # Neither the length nor the rate changes what a step costs.

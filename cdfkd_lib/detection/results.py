@@ -1,25 +1,26 @@
 """Scores of rows on every test list, their means over seeds and targets, and paired gains."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from cdfkd_lib.data.records import ALL, TARGET_MEAN
+from cdfkd_lib.detection.measurements import Measurements, mean
 from cdfkd_lib.detection.metrics import interval
 from cdfkd_lib.detection.rows import Row
 from cdfkd_lib.detection.study import Study
+from cdfkd_lib.detection.trained import Trained
 
 CONTROLS = ("baseline", "baseline_longer", "corrupt_down")
 _GAIN_METRICS = ("mAP50", "weighted_AP50")
 
 Figure = tuple[float, float, float]  # value, low, high
+_Scores = dict[tuple[str, str], np.ndarray]  # by metric and class
 
 
 class Results:
-    """Making it trains and tests whatever the store lacks."""
+    """Making it trains and tests whatever the store lacks. Controls come first in `rows`."""
 
     def __init__(self, study: Study, rows: Sequence[Row]) -> None:
         self.study, self.rows = study, rows
@@ -28,29 +29,40 @@ class Results:
         self.source = study.data.test.domain
         self.targets = [split.domain for split in study.data.targets]
         self.domains = [self.source, *self.targets, *([TARGET_MEAN] if self.targets else [])]
-        self._runs, self._scores = {}, {}
+        self._measured = Measurements()
+        scores = {}
         for row in rows:
-            seed = row.experiment.seed
-            self._runs[row.method, seed] = study.run(row.experiment, row.label).name
-            for split in study.data.test_splits:
-                self._scores[row.method, seed, split.domain] = study.scores(row.experiment, split)
+            trained = study.trained(row.experiment, row.label)
+            scores[row.method, trained.seed] = self._by_domain(trained)
+            for domain, own in scores[row.method, trained.seed].items():
+                gains = {
+                    (f"{metric}_gain_over_{control}", ALL): own[metric, ALL]
+                    - scores[control, trained.seed][domain][metric, ALL]
+                    for control in self.controls(row.method)
+                    for metric in _GAIN_METRICS
+                }
+                for (metric, name), samples in (own | gains).items():
+                    self._measured.add(trained, row.method, domain, metric, samples, name)
 
     def row(self, method: str) -> Row:
         """The method's row with the first seed."""
         return next(row for row in self.rows if row.method == method)
 
+    def trained(self, method: str) -> Trained:
+        """With the first seed."""
+        return self.study.trained(self.row(method).experiment)
+
     def score(self, method: str, domain: str, metric: str = "mAP50", name: str = ALL) -> Figure:
-        return interval(self._samples(method, domain, metric, name, self.seeds))
+        return interval(self._measured.samples(method, domain, metric, name))
 
     def gain(self, method: str, control: str, domain: str, metric: str = "mAP50") -> Figure:
         """`method` minus `control`, with both scored on the same resamples of the images."""
-        return interval(self._gains(method, control, domain, metric, self.seeds))
+        own, other = (self._measured.samples(m, domain, metric) for m in (method, control))
+        return interval(own - other)
 
     def fall(self, method: str, domain: str) -> Figure:
         """mAP50 on the source minus mAP50 on `domain`."""
-        source, other = (
-            self._samples(method, d, "mAP50", ALL, self.seeds) for d in (self.source, domain)
-        )
+        source, other = (self._measured.samples(method, d, "mAP50") for d in (self.source, domain))
         return interval(source - other)
 
     def controls(self, method: str) -> list[str]:
@@ -60,57 +72,18 @@ class Results:
 
     def frame(self) -> pd.DataFrame:
         """One figure a row: the content of results.csv."""
-        return pd.DataFrame(self._records())
+        frame = self._measured.frame()
+        methods = {name: self.row(name).experiment.method for name in self.methods}
+        return frame.assign(
+            alpha=[methods[name].alpha for name in frame["method"]],
+            beta=[methods[name].beta for name in frame["method"]],
+        )
 
-    def _records(self) -> Iterator[dict[str, Any]]:
-        seed_groups = {str(seed): [seed] for seed in self.seeds} | {ALL: self.seeds}
-        for method in self.methods:
-            settings = self.row(method).experiment.method
-            for seed, seeds in seed_groups.items():
-                run = "+".join(self._runs[method, each] for each in seeds)
-                for domain in self.domains:
-                    for (metric, name), samples in self._figures(method, domain, seeds).items():
-                        value, low, high = interval(samples)
-                        if not np.isnan(value):  # a class or size without boxes has no score
-                            yield {
-                                "method": method,
-                                "domain": domain,
-                                "class": name,
-                                "metric": metric,
-                                "value": value,
-                                "low": low,
-                                "high": high,
-                                "seed": seed,
-                                "run": run,
-                                "alpha": settings.alpha,
-                                "beta": settings.beta,
-                            }
-
-    def _figures(
-        self, method: str, domain: str, seeds: list[int]
-    ) -> dict[tuple[str, str], np.ndarray]:
-        keys = self._scores[method, seeds[0], self.source]
-        return {key: self._samples(method, domain, *key, seeds) for key in keys} | {
-            (f"{metric}_gain_over_{control}", ALL): self._gains(
-                method, control, domain, metric, seeds
-            )
-            for control in self.controls(method)
-            for metric in _GAIN_METRICS
-        }
-
-    def _gains(
-        self, method: str, control: str, domain: str, metric: str, seeds: list[int]
-    ) -> np.ndarray:
-        own, other = (self._samples(m, domain, metric, ALL, seeds) for m in (method, control))
-        return own - other
-
-    def _samples(
-        self, method: str, domain: str, metric: str, name: str, seeds: list[int]
-    ) -> np.ndarray:
-        domains = self.targets if domain == TARGET_MEAN else [domain]
-        return _mean(self._scores[method, s, d][metric, name] for s in seeds for d in domains)
-
-
-def _mean(arrays: Iterable[np.ndarray]) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all NaN gives NaN
-        return np.nanmean(list(arrays), axis=0)
+    def _by_domain(self, trained: Trained) -> dict[str, _Scores]:
+        scores = {split.domain: trained.scores(split) for split in self.study.data.test_splits}
+        if self.targets:
+            scores[TARGET_MEAN] = {
+                key: mean(scores[domain][key] for domain in self.targets)
+                for key in scores[self.source]
+            }
+        return scores

@@ -13,14 +13,14 @@ from cdfkd_lib.detection.losses import global_loss, instance_loss, total_loss
 from cdfkd_lib.detection.model import Batch, Detector, Features
 from cdfkd_lib.detection.sampling import Draw, random_stream
 from cdfkd_lib.detection.views import student_views, working_scale
-from cdfkd_lib.runs.device import compute_dtype, mixed_precision
+from cdfkd_lib.runs.device import compute_dtype
 
 
 def new_detector(experiment: Experiment, data: Dataset) -> Detector:
     """An untrained detector: the same for the same seed, with anchors for the training boxes."""
     sizes = [
         np.sqrt((image.boxes[:, 2:] - image.boxes[:, :2]).prod(axis=1))[~image.difficult]
-        * working_scale(image, experiment.architecture.short_side)
+        * working_scale(image.width, image.height, experiment.architecture.short_side)
         for image in data.train.images
     ]
     with torch.random.fork_rng(devices=[]):
@@ -35,10 +35,9 @@ def step_losses(
     method = experiment.method
     seen = student_views(clean, method, random_stream(experiment, Draw.STUDENT_VIEW, step))
     examples_seed = int(random_stream(experiment, Draw.EXAMPLES, step).integers(2**62))
-    with mixed_precision(clean.images[0].device):
-        terms, own = student(seen, torch.Generator().manual_seed(examples_seed), method.features)
-        with torch.no_grad():
-            wanted = teacher.features(clean, method.features) if teacher else []
+    terms, own = student(seen, torch.Generator().manual_seed(examples_seed), method.features)
+    with torch.no_grad():
+        wanted = teacher.features(clean, method.features) if teacher else []
 
     detection = torch.stack([*terms.values()]).sum()
     extra = {}
@@ -80,10 +79,8 @@ class Updater:
             if schedule.optimizer == "sgd"
             else torch.optim.AdamW(groups, lr, (momentum, 0.999), weight_decay=decay, fused=True)
         )
-        device = self._parameters[0].device
-        self._scaler = torch.amp.GradScaler(
-            device.type, enabled=compute_dtype(device) == torch.float16
-        )
+        is_half = compute_dtype(model.device) == torch.float16
+        self._scaler = torch.amp.GradScaler(model.device.type, enabled=is_half)
 
     def update(self, loss: Tensor, step: int) -> None:
         rate = self._schedule.lr * rate_factor(self._schedule, step, self._steps)

@@ -26,7 +26,7 @@ def train(
     student: Detector, teacher: Detector | None, experiment: Experiment, data: Dataset, run: Run
 ) -> None:
     """Take `run` from its start, or from its checkpoint, to its final weights."""
-    device = next(student.parameters()).device
+    device = student.device
     batches = CleanBatches(experiment, data)
     updater = Updater(student.train(), experiment.schedule, len(batches))
     resumes = run.checkpoint.is_file()

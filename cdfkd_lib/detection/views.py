@@ -1,11 +1,13 @@
 """What the networks see: the teacher's clean view, and the student's view made from it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 from torchvision.transforms.v2.functional import resize
 
-from cdfkd_lib.corruptions import corrupt
+from cdfkd_lib.corruptions import Corruption, corrupt
 from cdfkd_lib.data.images import read_pixels
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.config import Method
@@ -17,18 +19,25 @@ _MAX_ASPECT = 2.5  # a panorama is fitted by its long side, so that memory stays
 _MIN_VISIBLE = 0.3  # of a box's area, for it to stay labelled in a crop
 
 
-def working_scale(image: LabelledImage, short_side: int) -> float:
-    short, long = sorted((image.width, image.height))
+def working_scale(width: int, height: int, short_side: int) -> float:
+    short, long = sorted((width, height))
     return min(short_side / short, _MAX_ASPECT * short_side / long)
 
 
-def whole_view(image: LabelledImage, short_side: int) -> View:
-    """The image at the detector's size, as it is tested."""
+def whole_view(
+    image: LabelledImage, short_side: int, alter: Callable[[Tensor], Tensor] | None = None
+) -> View:
+    """The image at the detector's size, as it is tested. `alter` comes before the resizing."""
     pixels = torch.from_numpy(read_pixels(image.path)).permute(2, 0, 1)
     boxes, labels = (
         torch.from_numpy(part[~image.difficult]) for part in (image.boxes, image.labels)
     )
-    return _rescaled((pixels, boxes, labels), working_scale(image, short_side))
+    return fitted((alter(pixels) if alter else pixels, boxes, labels), short_side)
+
+
+def fitted(view: View, short_side: int) -> View:
+    _, height, width = view[0].shape
+    return _rescaled(view, working_scale(width, height, short_side))
 
 
 def teacher_view(
@@ -53,13 +62,29 @@ def student_views(clean: Batch, method: Method, rng: np.random.Generator) -> Bat
     scale = rng.uniform(method.min_scale, 1.0)
     views = []
     for view in zip(clean.images, clean.boxes, clean.labels, strict=True):
-        pixels, boxes, labels = _rescaled(view, scale)
         if method.corruptions:
             corruption = method.corruptions[rng.integers(len(method.corruptions))]
-            severity = int(rng.choice(method.severities))
-            pixels = corrupt(pixels, corruption, severity, seed=int(rng.integers(2**62)))
-        views.append((pixels, boxes, labels))
+            severity, seed = int(rng.choice(method.severities)), int(rng.integers(2**62))
+            views.append(student_view(view, scale, corruption, severity, seed))
+        else:
+            views.append(student_view(view, scale))
     return as_batch(views)
+
+
+def student_view(
+    view: View,
+    scale: float,
+    corruption: str | Corruption | None = None,
+    severity: int = 1,
+    seed: int = 0,
+) -> View:
+    pixels, boxes, labels = _rescaled(view, scale)
+    return corrupt(pixels, corruption, severity, seed) if corruption else pixels, boxes, labels
+
+
+def as_array(pixels: Tensor) -> np.ndarray:
+    """(H, W, 3), for drawing."""
+    return pixels.permute(1, 2, 0).numpy()
 
 
 def as_batch(views: list[View]) -> Batch:

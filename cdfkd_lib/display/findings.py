@@ -15,10 +15,8 @@ def about_gains(results: Results) -> list[str]:
     for method in results.methods:
         for control in results.controls(method):
             gain = results.gain(method, control, domain)
-            verdict = _verdict(gain, "beats", "trails", "cannot be told apart from")
-            lines.append(
-                f"{where}, {method} {verdict} {control}: {with_interval(gain, True)} mAP50."
-            )
+            how = verdict(gain, "beats", "trails", "cannot be told apart from")
+            lines.append(f"{where}, {method} {how} {control}: {with_interval(gain, True)} mAP50.")
     return [*lines, _caveat(results)]
 
 
@@ -27,13 +25,13 @@ def about_falls(results: Results, method: str) -> list[str]:
     lines = [f"{method} scores {on_source} mAP50 on {results.source}."]
     for domain in results.targets:
         fall = results.fall(method, domain)
-        verdict = _verdict(fall, "is lower", "is higher", "is not clearly different")
+        how = verdict(fall, "is lower", "is higher", "is not clearly different")
         change = with_interval((-fall[0], -fall[2], -fall[1]), True)
-        lines.append(f"On {domain} it {verdict}: {change} points.")
+        lines.append(f"On {domain} it {how}: {change} points.")
     return [*lines, _caveat(results)]
 
 
-def _verdict(difference: Figure, above: str, below: str, unclear: str) -> str:
+def verdict(difference: Figure, above: str, below: str, unclear: str) -> str:
     _, low, high = difference
     return above if low > 0 else below if high < 0 else unclear
 

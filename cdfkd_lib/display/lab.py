@@ -1,72 +1,105 @@
-"""A detection notebook's set-up: check the parameters, open the data, and save what is shown."""
+"""A detection notebook's set-up: open the data and the runs, and save what is shown."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Generic
 
-import yaml
+import pandas as pd
+import torch
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
-from cdfkd_lib.data.loading import BUILT_IN, load_dataset
-from cdfkd_lib.detection.config import Experiment, Weight
+from cdfkd_lib.data.loading import BUILT_IN, StreetSize, load_dataset
+from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.detection.config import Experiment
+from cdfkd_lib.detection.measurements import Measurements
 from cdfkd_lib.detection.plan import plan
 from cdfkd_lib.detection.presets import SETTINGS, Preset, choose_preset
 from cdfkd_lib.detection.results import Results
-from cdfkd_lib.detection.rows import Row, make_experiment, make_rows, method_names
+from cdfkd_lib.detection.rows import Row, make_experiment, make_rows
 from cdfkd_lib.detection.study import Study
+from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
+from cdfkd_lib.display.parameters import RUN_NAME, Kind, Parameters, checked
 from cdfkd_lib.display.style import render
 from cdfkd_lib.display.tables import Table, csv_text, escape_markdown
-from cdfkd_lib.errors import InputError, require_choice
+from cdfkd_lib.errors import InputError
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
 from cdfkd_lib.runs.files import write_atomically
 from cdfkd_lib.runs.progress import say, say_in_terminal
-from cdfkd_lib.runs.settings import Config, Range
-from cdfkd_lib.runs.store import OnCodeChange, RunStore, plain
+from cdfkd_lib.runs.store import RunStore, plain
 from cdfkd_lib.runs.workspace import home
 
-
-@dataclass(frozen=True)
-class Parameters(Config):
-    """Those of all detection notebooks, apart from `settings`. See docs/parameters.md."""
-
-    data: str = "street"
-    source: str | None = None
-    preset: str = "quick"
-    weights: str | None = "preset"
-    seeds: tuple[Annotated[int, Range(0, 2**32)], ...] = (0,)
-    device: str = "auto"
-    out_dir: str | None = None
-    on_code_change: OnCodeChange = "stop"
-    alpha: Weight = 1.0
-    beta: Weight = 1.0
-    rows: tuple[str, ...] = ("default",)
+_FEW_STREETS = StreetSize(train=1, val=1, test=5)
 
 
 @dataclass(frozen=True)
-class Lab:
-    parameters: Parameters
+class Lab(Generic[Kind]):
+    parameters: Kind
     preset: Preset
-    study: Study
-    rows: list[Row]
+    device: torch.device
+    store: RunStore
     out_dir: Path
+    measured: Measurements = field(default_factory=Measurements)  # `close` writes them
+
+    @cached_property
+    def study(self) -> Study:
+        """The first use renders the street scenes, unless they are cached."""
+        given, preset = self.parameters, self.preset
+        data = load_dataset(given.data, given.source, preset.street_size, preset.max_images)
+        return Study(data, self.store, self.device, preset.draws)
+
+    @cached_property
+    def samples(self) -> Dataset:
+        """The data, or of the street scenes only the first few, which take a second."""
+        given = self.parameters
+        is_built_in = given.data in BUILT_IN
+        return (
+            load_dataset(given.data, given.source, _FEW_STREETS) if is_built_in else self.study.data
+        )
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        given = self.parameters
+        names, seeds = given.rows, given.seeds
+        return make_rows(self.preset, names, seeds, given.alpha, given.beta) if names else []
+
+    @cached_property
+    def runs(self) -> dict[str, list[Trained]]:
+        """Each name in `runs` -> its run for each seed. Those that are missing are trained."""
+        names = self.parameters.runs or self.parameters.rows
+        found = {name: [self.study.stored(name)] for name in names if RUN_NAME.fullmatch(name)}
+        for row in self.rows:
+            found.setdefault(row.method, []).append(self.study.trained(row.experiment, row.label))
+        return {name: found[name] for name in names}
+
+    @property
+    def data_label(self) -> str:
+        name = _data_name(self.parameters)
+        return f"synthetic data ({name})" if self.parameters.data in BUILT_IN else name
 
     @property
     def origin(self) -> str:
         """Stands under every measured table and figure."""
-        data, given = self.study.data, self.parameters
-        what = f"synthetic data ({data.name})" if data.synthetic else data.name
+        given = self.parameters
         changed = "" if self.preset == choose_preset(given.preset) else " with changed settings"
         seeds = f"seed{'s' * (len(given.seeds) > 1)} {', '.join(map(str, given.seeds))}"
-        return f"Measured on {what}, preset {given.preset}{changed}, {seeds}."
+        named = "" if set(given.runs or ()) <= set(given.rows) else " Named runs have their own."
+        return f"From {self.data_label}, preset {given.preset}{changed}, {seeds}.{named}"
 
     def experiment(self, method: str) -> Experiment:
         """With the first seed."""
         given = self.parameters
         return make_experiment(self.preset, method, given.seeds[0], given.alpha, given.beta)
+
+    def changed(self, **settings: Any) -> "Lab[Kind]":
+        """With other settings, and a folder of its own inside `out_dir`."""
+        preset = self.preset.changed(**settings)
+        out_dir = self.out_dir / f"changed-{digest(_plain_settings(preset, settings), 8)}"
+        return replace(self, preset=preset, out_dir=out_dir, measured=Measurements())
 
     def show(self, *items: Table | Figure | list[str], in_terminal: bool = False) -> None:
         """Display tables, figures and lists of findings. The first two are saved in `out_dir`."""
@@ -91,73 +124,65 @@ class Lab:
         self.show(data_counts(self.study.data), in_terminal=True)
         self.show(class_counts(self.study.data))
 
-    def show_plan(self) -> None:
-        self.show(plan_table(plan(self.study, self.rows)), in_terminal=True)
+    def show_plan(self, tests: bool = True) -> None:
+        if self.rows:
+            self.show(plan_table(plan(self.study, self.rows, tests)), in_terminal=True)
 
     def run(self) -> Results:
         """Train and test what the store lacks, and write results.csv."""
         results = Results(self.study, self.rows)
-        data = self.study.data
-        frame = results.frame().assign(
-            data=data.name, synthetic=data.synthetic, preset=self.parameters.preset
-        )
-        write_atomically(self.out_dir / "results.csv", csv_text(frame))
+        self._write_results(results.frame())
         return results
 
     def close(self) -> None:
-        say(f"Tables, figures and results.csv: {self.out_dir}")
-        say(f'Loss curves: tensorboard --logdir "{self.study.store.root}"')
+        if len(frame := self.measured.frame()):
+            self._write_results(frame)
+        say(f"Saved in {self.out_dir}")
+        if self.store.runs():
+            say(f'Loss curves: tensorboard --logdir "{self.store.root}"')
+
+    def _write_results(self, frame: pd.DataFrame) -> None:
+        data = self.study.data
+        labelled = frame.assign(
+            data=data.name, synthetic=data.synthetic, preset=self.parameters.preset
+        )
+        write_atomically(self.out_dir / "results.csv", csv_text(labelled))
 
 
-def open_lab(notebook: str, methods: list[str] | None = None, **parameters: Any) -> Lab:
-    """`methods` fixes the rows of a notebook that has no `rows` parameter.
+def open_lab(
+    notebook: str,
+    kind: type[Any] = Parameters,
+    /,
+    methods: list[str] | None = None,
+    **parameters: Any,
+) -> Lab:
+    """`kind` holds the notebook's own parameters, and `methods` the rows of one without `rows`.
 
     Every parameter is checked before anything slow begins.
     """
     papermill.show_progress_in_terminal()
-    for name in papermill.injected_names():
-        if name in SETTINGS and name not in parameters:
-            raise InputError(f"Give `{name}` inside `settings`: -p settings '{{{name}: ...}}'.")
-        require_choice("parameter", name, parameters)
-    settings = _as_mapping(parameters.pop("settings", None))
-    given = Parameters(**parameters)
-    if not given.seeds:
-        raise InputError("`seeds` is empty. Give one whole number, or a list of them.")
-    names = tuple(method_names(methods or given.rows))
-    given = replace(given, seeds=tuple(sorted(set(given.seeds))), rows=names)
-    if given.weights != "preset":
-        settings["weights"] = given.weights
-    preset = choose_preset(given.preset, settings)
-    rows = make_rows(preset, given.rows, given.seeds, given.alpha, given.beta)
-    device = choose_device(given.device)
+    given, settings = checked(kind, methods, parameters)
+    preset, device = choose_preset(given.preset, settings), choose_device(given.device)
+    # The folder follows what decides the results, however it was spelt.
+    data = given.data if given.data in BUILT_IN else str(Path(given.data).expanduser().resolve())
+    deciding = replace(given, device="auto", on_code_change="stop")
+    key = digest([asdict(deciding) | {"data": data}, _plain_settings(preset, settings)], 8)
+    own_folder = home() / "figures" / notebook / f"{_data_name(given)}-{given.preset}-{key}"
+    out_dir = Path(given.out_dir or own_folder).expanduser().absolute()
 
-    data = load_dataset(given.data, given.source, preset.street_size, preset.max_images)
-    study = Study(data, RunStore(home() / "runs", given.on_code_change), device, preset.draws)
-    own_folder = f"{data.name}-{given.preset}-{_digest(given, preset, list(settings))}"
-    out_dir = (
-        Path(given.out_dir or home() / "figures" / notebook / own_folder).expanduser().absolute()
-    )
+    lab = Lab(given, preset, device, RunStore(home() / "runs", given.on_code_change), out_dir)
+    given.check(lab.samples)
     try:
         out_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"`out_dir` cannot be made: {error}") from error
     say(f"Computing on {device} in {str(compute_dtype(device)).removeprefix('torch.')}.")
-    return Lab(given, preset, study, rows, out_dir)
+    return lab
 
 
-def _as_mapping(settings: object) -> dict[str, Any]:
-    try:
-        mapping = yaml.safe_load(settings) if isinstance(settings, str) else settings
-    except yaml.YAMLError:
-        mapping = settings
-    if not isinstance(mapping, dict | None):
-        raise InputError(f"`settings` must be a mapping such as {{epochs: 2}}, not {settings!r}.")
-    return dict(mapping or {})
+def _data_name(given: Parameters) -> str:
+    return given.data if given.data in BUILT_IN else Path(given.data).expanduser().resolve().name
 
 
-def _digest(given: Parameters, preset: Preset, changed: list[str]) -> str:
-    """Of what decides the results, however it was spelt."""
-    data = given.data if given.data in BUILT_IN else str(Path(given.data).expanduser().resolve())
-    deciding = replace(given, data=data, device="auto", on_code_change="stop")
-    settings = {name: plain(getattr(getattr(preset, SETTINGS[name]), name)) for name in changed}
-    return digest([asdict(deciding), settings], 8)
+def _plain_settings(preset: Preset, names: dict[str, Any]) -> dict[str, Any]:
+    return {name: plain(getattr(getattr(preset, SETTINGS[name]), name)) for name in names}

@@ -26,11 +26,11 @@ def data_counts(data: Dataset) -> Table:
         for split in data.splits
     ]
     note = (
-        "Boxes are clipped to the image, and dropped if under a pixel wide or high. Difficult "
-        "boxes are neither trained on nor scored."
+        "Boxes are put in order and clipped to the image, and dropped if under a pixel wide or "
+        "high. Difficult boxes are neither trained on nor scored."
     )
     if unknown := sorted({name for split in data.splits for name in split.unknown_classes}):
-        note += f" Also dropped, as the source lacks them: {', '.join(unknown)}."
+        note += f" Also dropped, as the training list lacks them: {', '.join(unknown)}."
     return Table("data", "Images and boxes", pd.DataFrame(lines), note)
 
 

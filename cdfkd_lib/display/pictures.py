@@ -1,6 +1,7 @@
-"""Figures that show images: examples, the two views, and the detectors' mistakes."""
+"""Figures that show images: examples, corruptions, the two views, and the detectors' mistakes."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,117 +9,139 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
+from cdfkd_lib.corruptions import SEVERITIES, TRAINING_CORRUPTIONS, Corruption, corrupt
 from cdfkd_lib.data.images import read_pixels
-from cdfkd_lib.data.records import Dataset, LabelledImage, Split
-from cdfkd_lib.detection.metrics import outcomes
+from cdfkd_lib.data.records import Dataset, Split
+from cdfkd_lib.detection.metrics import SHOWN_SCORE, Detections
 from cdfkd_lib.detection.model import Batch
 from cdfkd_lib.detection.results import Results
-from cdfkd_lib.display.style import PAGE_WIDTH, new_figure, styled
-
-# Misses are dashed too, so that colour alone tells nothing.
-_BOX_STYLES: dict[str, dict[str, Any]] = {
-    "found": {"color": "#56b4e9", "linewidth": 0.9},
-    "missed": {"color": "#ff2a1a", "linewidth": 1.2, "linestyle": (0, (3, 1))},
-    "false alarm": {"color": "#ffe000", "linewidth": 1.2},
-}
-_SHOWN_SCORE = 0.5
+from cdfkd_lib.detection.views import as_array
+from cdfkd_lib.display.marks import Mark, judged_marks, plain_marks
+from cdfkd_lib.display.style import BOX_COLOURS, DASHED, PAGE_WIDTH, new_figure, styled
 
 
 @styled
 def examples(data: Dataset) -> Figure:
     splits = data.test_splits
-    images = [split.images[_typical(split)] for split in splits]
+    images = [split.images[typical(split)] for split in splits]
     columns = 2 if len(splits) in (1, 2, 4) else 3
-    lines = -(-len(splits) // columns)
-    figure, panels = _grid(
-        "examples", "An image of each domain, with its labels", lines, columns, _shape(images[0])
-    )
+    title, shape = "An image of each domain, with its labels", (images[0].height, images[0].width)
+    figure, panels = grid("examples", title, -(-len(splits) // columns), columns, shape)
     for axes, split, image in zip(panels.flat, splits, images, strict=False):
-        axes.imshow(read_pixels(image.path))
-        axes.set_title(split.domain)
-        _draw_boxes(axes, image.boxes[~image.difficult], "found")
+        draw(
+            axes, read_pixels(image.path), split.domain, plain_marks(image.boxes[~image.difficult])
+        )
+    return figure
+
+
+@styled
+def corruption_grid(data: Dataset, severity: int = 3) -> Figure:
+    """The paper's Fig. III."""
+    pixels = read_pixels(data.test.images[typical(data.test)].path)
+    title = f"Fig. III. The 15 training corruptions at severity {severity}"
+    figure, panels = grid("corruptions", title, 4, 4, pixels.shape[:2])
+    draw(panels[0, 0], pixels, "clean")
+    for axes, name in zip(panels.flat[1:], TRAINING_CORRUPTIONS, strict=True):
+        draw(axes, corrupt(pixels, name, severity, seed=0), name)
+    return figure
+
+
+@styled
+def severity_strip(data: Dataset, *corruptions: str | Corruption) -> Figure:
+    """The middle of an image, a line a corruption."""
+    pixels = read_pixels(data.test.images[typical(data.test)].path)
+    height, width, _ = pixels.shape
+    middle = slice(max((width - height) // 2, 0), (width + height) // 2)
+    names = [getattr(corruption, "__name__", str(corruption)) for corruption in corruptions]
+    file_name, shape = "_".join(["severities", *names]), pixels[:, middle].shape[:2]
+    figure, panels = grid(file_name, "The five severities", len(names), len(SEVERITIES), shape)
+    for line, corruption, name in zip(panels, corruptions, names, strict=True):
+        for axes, severity in zip(line, SEVERITIES, strict=True):
+            draw(
+                axes, corrupt(pixels, corruption, severity, seed=0)[:, middle], f"{name} {severity}"
+            )
     return figure
 
 
 @styled
 def view_pairs(clean: Batch, seen: Batch) -> Figure:
     """Both rows have one scale, so the student's images are as much smaller as they really are."""
-    count = min(len(clean.images), 4)
-    figure, panels = _grid(
-        "views", "One batch: the teacher above, the student below", 2, count, clean.sizes[0]
-    )
+    count, title = min(len(clean.images), 4), "One batch: the teacher above, the student below"
+    figure, panels = grid("views", title, 2, count, clean.sizes[0])
     for line, who, batch in zip(panels, ("teacher", "student"), (clean, seen), strict=True):
         for axes, image, boxes, (height, width) in zip(
             line, batch.images, batch.boxes, clean.sizes, strict=False
         ):
-            _, own_height, own_width = image.shape
-            axes.imshow(image.permute(1, 2, 0).numpy())
-            axes.set(
-                xlim=(-0.5, width - 0.5),
-                ylim=(height - 0.5, -0.5),
-                title=f"{who}, {own_width}x{own_height}",
-            )
-            _draw_boxes(axes, boxes.numpy(), "found")
+            title = f"{who}, {image.shape[2]}x{image.shape[1]}"
+            draw(axes, as_array(image), title, plain_marks(boxes.numpy()))
+            axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
     return figure
 
 
-@styled
 def mistakes(results: Results, methods: Sequence[str] | None = None) -> Figure:
     """The paper's Fig. IV, with the first seed: a line a target, a column a method."""
     data = results.study.data
     preferred = [m for m in ("baseline", "baseline_longer", "cdfkd") if m in results.methods]
     methods = methods or preferred or results.methods[:3]
-    splits = data.targets or data.test_splits
-    cases = [(split, method) for split in splits for method in methods]
-    columns = len(methods) if len(methods) > 1 else 2
-    title = f"Fig. IV. Detections that score at least {_SHOWN_SCORE}, judged at IoU 0.5"
-    figure, panels = _grid(
-        "mistakes", title, -(-len(cases) // columns), columns, _shape(splits[0].images[0])
+    cases = [
+        (
+            f"{method}, {split.domain}",
+            split,
+            typical(split),
+            results.trained(method).detections(split),
+        )
+        for split in data.targets or data.test_splits
+        for method in methods
+    ]
+    title = f"Fig. IV. Detections that score at least {SHOWN_SCORE}, judged at IoU 0.5"
+    return judged_grid("mistakes", title, cases, len(methods))
+
+
+@styled
+def judged_grid(
+    name: str, title: str, cases: Sequence[tuple[str, Split, int, Detections]], columns: int
+) -> Figure:
+    """A case is a caption, a split, an image's position in it, and the split's detections."""
+    first, columns = cases[0][1].images[cases[0][2]], max(columns, 2)
+    figure, panels = grid(
+        name, title, -(-len(cases) // columns), columns, (first.height, first.width), 2
     )
-    for axes, (split, method) in zip(panels.flat, cases, strict=False):
-        position = _typical(split)
-        image, found = (
-            split.images[position],
-            results.study.detections(results.row(method).experiment, split),
-        )
-        boxes, scores, labels = (
-            p[found.image == position] for p in (found.boxes, found.scores, found.labels)
-        )
-        judged = outcomes(image, boxes, scores, labels, _SHOWN_SCORE)
-        axes.imshow(read_pixels(image.path))
-        _draw_boxes(axes, boxes[judged.hits], "found")
-        _draw_boxes(axes, boxes[judged.false_alarms], "false alarm")
-        _draw_boxes(axes, image.boxes[judged.misses], "missed")
-        counts = f"{len(judged.misses)} missed, {len(judged.false_alarms)} false"
-        axes.set_title(f"{method}, {split.domain}: {counts}", fontsize=8)
-    handles = [Line2D([], [], label=kind, **style) for kind, style in _BOX_STYLES.items()]
+    for axes, (caption, split, position, found) in zip(panels.flat, cases, strict=False):
+        (own,) = islice(found.by_image(len(split.images)), position, position + 1)
+        marks, counts = judged_marks(split.images[position], *own)
+        draw(axes, read_pixels(split.images[position].path), f"{caption}\n{counts}", marks)
+    handles = [Line2D([], [], label=kind, **_line_style(kind)) for kind in BOX_COLOURS]
     figure.legend(handles=handles, loc="outside lower right", ncols=3, fontsize=8)
     return figure
 
 
-def _typical(split: Split) -> int:
-    """An image busier than three in four. Labels alone choose it, so no method is favoured."""
-    order = np.argsort([len(image.boxes) for image in split.images], kind="stable")
-    return int(order[len(order) * 3 // 4])
+def typical(split: Split, label: int | None = None) -> int:
+    """An image busier than three in four, in all classes or one. No method has a say."""
+    counts = [len(i.labels) if label is None else (i.labels == label).sum() for i in split.images]
+    return int(np.argsort(counts, kind="stable")[len(counts) * 3 // 4])
 
 
-def _shape(image: LabelledImage) -> tuple[int, int]:
-    return image.height, image.width
-
-
-def _grid(
-    name: str, title: str, lines: int, columns: int, shape: tuple[int, int]
+def grid(
+    name: str, title: str, lines: int, columns: int, shape: Sequence[int], caption_lines: int = 1
 ) -> tuple[Figure, Any]:
+    """Bare panels for images of `shape`, which is height and width."""
     panel_height = PAGE_WIDTH / columns * min(shape[0] / shape[1], 1.5)
-    figure = new_figure(name, title, height=0.6 + lines * (panel_height + 0.25))
+    figure = new_figure(name, title, 0.6 + lines * (panel_height + 0.08 + 0.15 * caption_lines))
     panels = figure.subplots(lines, columns, squeeze=False)
     for axes in panels.flat:
         axes.set_axis_off()
     return figure, panels
 
 
-def _draw_boxes(axes: Any, boxes: np.ndarray, kind: str) -> None:
-    for left, top, right, bottom in boxes - 0.5:  # imshow puts a pixel's centre on whole numbers
-        axes.add_patch(
-            Rectangle((left, top), right - left, bottom - top, fill=False, **_BOX_STYLES[kind])
-        )
+def draw(axes: Any, pixels: Any, caption: str, marks: Sequence[Mark] = ()) -> None:
+    axes.imshow(pixels)
+    axes.set_title(caption, fontsize=9, pad=3)
+    for mark in marks:
+        left, top, right, bottom = mark.box - 0.5  # imshow puts a pixel's centre on whole numbers
+        style = _line_style(mark.kind)
+        axes.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, **style))
+
+
+def _line_style(kind: str) -> dict[str, Any]:
+    dashes = (0, (3, 1)) if kind == DASHED else "-"
+    return {"color": BOX_COLOURS[kind], "linewidth": 1.1, "linestyle": dashes}

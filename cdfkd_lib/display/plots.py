@@ -10,24 +10,15 @@ from matplotlib.figure import Figure
 from cdfkd_lib.data.records import TARGET_MEAN
 from cdfkd_lib.detection import published
 from cdfkd_lib.detection.results import Results
-from cdfkd_lib.display.style import method_colour, new_figure, styled
+from cdfkd_lib.display.style import grouped_bars, method_colours, new_figure, styled
 
 
 @styled
 def domain_bars(results: Results) -> Figure:
     figure = new_figure("domains", "mAP50 by domain, with 95% intervals", height=3.6)
-    axes = figure.subplots()
-    places, width = np.arange(len(results.domains)), 0.8 / len(results.methods)
-    for position, method in enumerate(results.methods):
-        value, low, high = np.transpose([results.score(method, d) for d in results.domains])
-        centres = places - 0.4 + (position + 0.5) * width
-        axes.bar(centres, value, 0.92 * width, color=method_colour(method), label=method)
-        axes.vlines(centres, low, high, color="white", linewidth=2.6)
-        axes.vlines(centres, low, high, color="#333333", linewidth=1)
-    axes.set_xticks(places, [f"{results.source}\n(source)", *results.domains[1:]])
-    axes.set_ylabel("mAP50 (%), COCO rule")
-    axes.grid(axis="y")
-    figure.legend(loc="outside right center")
+    bars = {m: [results.score(m, domain) for domain in results.domains] for m in results.methods}
+    groups = [f"{results.source}\n(source)", *results.domains[1:]]
+    grouped_bars(figure, groups, bars).set_ylabel("mAP50 (%), COCO rule")
     return figure
 
 
@@ -50,9 +41,11 @@ def radar(results: Results) -> Figure:
 
 def _draw_radar(axes: Any, title: str, scores: pd.DataFrame, linestyle: str = "-") -> None:
     angles = np.linspace(0, 2 * np.pi, scores.shape[1] + 1)
-    for method, values in scores.iterrows():
+    for (method, values), colour in zip(
+        scores.iterrows(), method_colours(scores.index), strict=True
+    ):
         closed = [*values, values.iloc[0]]
-        axes.plot(angles, closed, linestyle, marker=".", color=method_colour(method), label=method)
+        axes.plot(angles, closed, linestyle, marker=".", color=colour, label=method)
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, None))
     axes.set_rlabel_position(180 / scores.shape[1])
     axes.set_xticks(angles[:-1], scores.columns)
@@ -66,7 +59,7 @@ def _draw_radar(axes: Any, title: str, scores: pd.DataFrame, linestyle: str = "-
 @styled
 def loss_curves(results: Results, methods: Sequence[str]) -> Figure:
     """A panel for each term, with the first seed."""
-    runs = {method: results.study.run(results.row(method).experiment) for method in methods}
+    runs = {method: results.trained(method).run for method in methods}
     losses = {method: pd.read_csv(run.losses, index_col="step") for method, run in runs.items()}
     terms = list(dict.fromkeys(term for own in losses.values() for term in own if term != "total"))
     columns = 4 if len(terms) <= 4 else 3
@@ -77,10 +70,10 @@ def loss_curves(results: Results, methods: Sequence[str]) -> Figure:
     handles = {}
     for position, term in enumerate(terms):
         axes = figure.add_subplot(lines, columns, position + 1, title=term, xlabel="step")
-        for method, own in losses.items():
+        for (method, own), colour in zip(losses.items(), method_colours(losses), strict=True):
             if term in own:
                 smooth = own[term].rolling(max(len(own) // 20, 1), center=True).mean()
-                (handles[method],) = axes.plot(smooth, color=method_colour(method))
+                (handles[method],) = axes.plot(smooth, color=colour)
         axes.set_ylim(bottom=0)
         axes.grid()
     figure.legend(handles.values(), handles.keys(), loc="outside right center")

@@ -1,9 +1,12 @@
 """One look for all figures: page width, Okabe-Ito colours, and one colour for each method."""
 
 import io
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 PAGE_WIDTH = 10  # inches
@@ -16,7 +19,9 @@ _METHOD_COLOURS = {
     "cdfkd": "#0072b2",
     "cdfkd_no_downscale": "#cc79a7",
 }
-_OTHER_METHODS = "#d55e00"
+_OTHER_COLOURS = ("#d55e00", "#882255", "#117733", "#332288")  # for pairs and named runs
+BOX_COLOURS = {"found": "#56b4e9", "missed": "#ff2a1a", "false alarm": "#ffe000"}
+DASHED = "missed"  # so that colour alone tells nothing
 _RC: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -32,8 +37,9 @@ _RC: Any = {
 styled = matplotlib.rc_context(_RC)
 
 
-def method_colour(method: str) -> str:
-    return _METHOD_COLOURS.get(method, _OTHER_METHODS)
+def method_colours(methods: Iterable[str]) -> list[str]:
+    others = cycle(_OTHER_COLOURS)
+    return [_METHOD_COLOURS.get(method) or next(others) for method in methods]
 
 
 def new_figure(name: str, title: str, height: float) -> Figure:
@@ -42,6 +48,44 @@ def new_figure(name: str, title: str, height: float) -> Figure:
     figure.set_label(name)
     figure.suptitle(title, fontweight="bold")
     return figure
+
+
+def grouped_bars(
+    figure: Figure, groups: Sequence[str], bars: Mapping[str, Sequence[tuple[float, float, float]]]
+) -> Any:
+    """`bars` holds each method's value and interval in each group. Returns the axes."""
+    axes = figure.subplots()
+    places, width = np.arange(len(groups)), 0.8 / len(bars)
+    for position, (method, colour) in enumerate(zip(bars, method_colours(bars), strict=True)):
+        value, low, high = np.transpose(bars[method])
+        centres = places - 0.4 + (position + 0.5) * width
+        axes.bar(centres, value, 0.92 * width, color=colour, label=method)
+        axes.vlines(centres, low, high, color="white", linewidth=2.6)
+        axes.vlines(centres, low, high, color="#333333", linewidth=1)
+    axes.set_xticks(places, groups)
+    axes.grid(axis="y")
+    figure.legend(loc="outside right center")
+    return axes
+
+
+def number_grid(
+    axes: Any,
+    values: np.ndarray,
+    lines: Sequence[str],
+    columns: Sequence[str],
+    top: float,
+    shades: np.ndarray | None = None,
+) -> None:
+    """Each value in a cell, which is the darker the nearer it, or its shade, comes to `top`."""
+    shades = (values if shades is None else shades) / (top or 1)
+    axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (line, column), value in np.ndenumerate(values):
+        colour = "white" if shades[line, column] > 0.6 else "black"
+        axes.text(column, line, f"{value:.0f}", color=colour, ha="center", va="center", size=8)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(lines)), lines)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
 
 @styled

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from coco_oracle import pycocotools_scores
 from cdfkd_lib.data.loading import load_dataset
 from cdfkd_lib.detection import study as study_module
 from cdfkd_lib.detection.inference import predict
+from cdfkd_lib.detection.model import Found
 from cdfkd_lib.detection.plan import plan
 from cdfkd_lib.detection.results import Results
 from cdfkd_lib.detection.rows import make_experiment, make_rows, method_names
@@ -36,8 +38,8 @@ def test_another_alpha_trains_only_its_row_and_a_rerun_nothing(smoke, study, mon
         "cdfkd": "train",
     }
 
-    for slow in ("train", "predict", "score"):
-        monkeypatch.setattr(study_module, slow, None)
+    for slow in ("study.train", "trained.predict", "trained.score"):
+        monkeypatch.setattr(f"cdfkd_lib.detection.{slow}", None)
     assert Results(study, make_rows(smoke, ["default"], alpha=1)).frame().equals(first)
 
 
@@ -98,12 +100,12 @@ def test_rows_by_name(smoke):
 
 
 def test_detections_are_in_the_original_images_pixels(smoke, study, monkeypatch):
-    model = study.detector(make_experiment(smoke, "baseline"))
+    model = study.trained(make_experiment(smoke, "baseline")).detector
     monkeypatch.setattr(
         model,
         "detect",
         lambda batch: [
-            (b, b[:, 0] * 0 + 1, n) for b, n in zip(batch.boxes, batch.labels, strict=True)
+            Found(b, b[:, 0] * 0 + 1, n, b) for b, n in zip(batch.boxes, batch.labels, strict=True)
         ],
     )
     images = study.data.train.images
@@ -113,12 +115,14 @@ def test_detections_are_in_the_original_images_pixels(smoke, study, monkeypatch)
 
 
 def test_means_and_gains_are_those_of_their_parts(smoke, study, monkeypatch):
-    def made_up(experiment, split):
-        level = 10 * len(split.domain) + experiment.seed + 3 * experiment.method.alpha
-        return {(m, "all"): level + np.arange(4.0) for m in ("mAP50", "weighted_AP50")}
+    def made_up(self, experiment, label):
+        def scores(split):
+            level = 10 * len(split.domain) + experiment.seed + 3 * experiment.method.alpha
+            return {(m, "all"): level + np.arange(4.0) for m in ("mAP50", "weighted_AP50")}
 
-    monkeypatch.setattr(type(study), "scores", lambda self, *given: made_up(*given))
-    monkeypatch.setattr(type(study), "run", lambda self, experiment, _: self.locate(experiment))
+        return SimpleNamespace(run=self.locate(experiment), seed=experiment.seed, scores=scores)
+
+    monkeypatch.setattr(type(study), "trained", made_up)
     frame = Results(study, make_rows(smoke, ["baseline", "cdfkd"], seeds=[0, 1])).frame()
     figures = frame.set_index(["method", "domain", "metric", "seed"])[["value", "low", "high"]]
     targets = np.mean([10 * len(split.domain) for split in study.data.targets])
@@ -131,10 +135,8 @@ def test_ap_on_real_photographs_is_pycocotools(smoke, study, bdd_weather):
     data = load_dataset(bdd_weather, max_images=16)
     real = replace(study, data=data)
     preset = smoke.changed(short_side=192, crop=(96, 128), epochs=15, lr=2e-3, proposals=100)
-    experiment = make_experiment(preset, "baseline")
-    ours = real.scores(experiment, data.train)
-    theirs = pycocotools_scores(
-        data.train.images, real.detections(experiment, data.train), data.classes
-    )
+    trained = real.trained(make_experiment(preset, "baseline"))
+    ours = trained.scores(data.train)
+    theirs = pycocotools_scores(data.train.images, trained.detections(data.train), data.classes)
     assert theirs["mAP50", "car"] > 0
     assert {key: ours[key][0] for key in theirs} == pytest.approx(theirs, abs=1e-6, nan_ok=True)

@@ -1,5 +1,7 @@
 """The detector does the same work as torchvision's: equal losses, gradients and detections."""
 
+import copy
+
 import pytest
 import timm
 import torch
@@ -59,10 +61,12 @@ def batch():
         for width in (190, 171, 150)
     ]
     own_boxes = [
-        torch.tensor([[10.3, 12.1, 50.6, 60.2], [100.4, 30.7, 188.1, 118.3], [60.2, 70.6, 71.1, 90.3]]),
+        torch.tensor(
+            [[10.3, 12.1, 50.6, 60.2], [100.4, 30.7, 188.1, 118.3], [60.2, 70.6, 71.1, 90.3]]
+        ),
         torch.tensor([[0.7, 0.4, 170.2, 119.1]]),
         torch.zeros(0, 4),
-    ]  # fmt: skip
+    ]
     labels = [torch.tensor(own, dtype=torch.int64) for own in ([0, 2, 1], [1], [])]
     return Batch(images, own_boxes, labels)
 
@@ -78,7 +82,7 @@ def same_draws(monkeypatch):
     )
 
 
-def test_losses_and_gradients_are_torchvisions(pair, batch, same_draws):
+def test_losses_and_gradients_are_torchvisions(pair, batch, same_draws, float32):
     ours, twin = (model.train() for model in pair)
     own, _ = ours(batch, torch.Generator())
     theirs = twin(*as_inputs(batch))
@@ -102,11 +106,11 @@ def test_losses_and_gradients_are_torchvisions(pair, batch, same_draws):
         assert (gradients[name] - gradient).norm() <= 1e-2 * gradient.norm(), name
 
 
-def test_detections_are_torchvisions(pair, batch):
-    ours, twin = (model.eval() for model in pair)
+def test_detections_are_torchvisions(pair, batch, float32):
+    ours, twin = copy.deepcopy(pair[0]).freeze(), pair[1].eval()
     with torch.no_grad():
         theirs = twin(as_inputs(batch)[0])
-    for (own_boxes, scores, labels), wanted in zip(ours.detect(batch), theirs, strict=True):
+    for (own_boxes, scores, labels, _), wanted in zip(ours.detect(batch), theirs, strict=True):
         assert len(scores) == len(wanted["scores"]) > 10
         torch.testing.assert_close(scores, wanted["scores"], atol=1e-4, rtol=0)
         iou, nearest = (

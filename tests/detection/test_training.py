@@ -1,3 +1,4 @@
+import copy
 import math
 from dataclasses import replace
 
@@ -55,14 +56,17 @@ def test_the_total_is_equation_3(smoke, street):
 
 def test_the_teacher_never_changes(smoke, study):
     experiment = make_experiment(smoke, "cdfkd")
-    teacher, student = study.detector(experiment.teacher), study.starting_detector(experiment)
-    before = load_tensors(study.run(experiment.teacher).weights)
-    assert same_weights(student.state_dict(), before)
+    teacher, student = (
+        study.trained(experiment.teacher).detector,
+        study.starting_detector(experiment),
+    )
+    before, start = copy.deepcopy(teacher.state_dict()), copy.deepcopy(student.state_dict())
+    assert same_weights(start, load_tensors(study.locate(experiment.teacher).weights))
     run = study.locate(experiment)
     run.update_record(label="student")
     training.train(student, teacher, experiment, study.data, run)
     assert same_weights(teacher.state_dict(), before)  # BatchNorm's statistics too
-    assert not same_weights(student.state_dict(), before)
+    assert not same_weights(student.state_dict(), start)
 
 
 def test_the_students_features_are_smaller(smoke, street):
@@ -124,7 +128,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     optimizer, smoke, study, tmp_path, monkeypatch
 ):
     experiment = make_experiment(smoke.changed(optimizer=optimizer), "baseline")
-    unbroken = replace(study, store=RunStore(tmp_path / "other")).run(experiment)
+    unbroken = replace(study, store=RunStore(tmp_path / "other")).trained(experiment).run
 
     taken = []
 
@@ -137,8 +141,8 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(training, "step_losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        study.run(experiment)
-    resumed = study.run(experiment)
+        study.trained(experiment)
+    resumed = study.trained(experiment).run
     assert taken == [0, 1, 2, 2, 3]
     assert same_weights(load_tensors(resumed.weights), load_tensors(unbroken.weights))
     assert resumed.losses.read_text() == unbroken.losses.read_text()
@@ -156,7 +160,7 @@ def test_a_non_finite_loss_names_its_step_and_terms_and_keeps_the_checkpoint(
     monkeypatch.setattr(training, "step_losses", failing)
     experiment = make_experiment(smoke, "baseline")
     with pytest.raises(FloatingPointError, match=r"step 2: rpn_objectness = 0\..*roi_box = nan"):
-        study.run(experiment)
+        study.trained(experiment)
     run = study.locate(experiment)
     assert not run.finished
     assert len(load_tensors(run.checkpoint)["history/total"]) == 2
@@ -164,11 +168,11 @@ def test_a_non_finite_loss_names_its_step_and_terms_and_keeps_the_checkpoint(
 
 def test_a_rate_that_diverges_stops_with_that_error(smoke, study):
     with pytest.raises(FloatingPointError, match="lower `lr`"):
-        study.run(make_experiment(smoke.changed(optimizer="sgd", lr=1e18), "baseline"))
+        study.trained(make_experiment(smoke.changed(optimizer="sgd", lr=1e18), "baseline"))
 
 
 def test_losses_reach_tensorboard(smoke, study):
-    run = study.run(make_experiment(smoke, "cdfkd"))
+    run = study.trained(make_experiment(smoke, "cdfkd")).run
     board = EventAccumulator(str(run.folder / "tensorboard")).Reload()
     first = pd.read_csv(run.losses).iloc[0]
     for name in ("total", "global", "instance", "roi_class"):
@@ -204,10 +208,10 @@ class TestCuda:
             CleanBatches(experiment, street)[0],
         )
         on_cpu, on_gpu = model.detect(batch), model.cuda().detect(batch.to("cuda"))
-        for (_, wanted, _), (_, scores, _) in zip(on_cpu, on_gpu, strict=True):
-            torch.testing.assert_close(scores[:10].cpu(), wanted[:10], atol=1e-3, rtol=0)
+        for wanted, own in zip(on_cpu, on_gpu, strict=True):
+            torch.testing.assert_close(own.scores[:10].cpu(), wanted.scores[:10], atol=1e-3, rtol=0)
 
     def test_a_study_trains_and_scores_in_mixed_precision(self, smoke, study):
         on_gpu = replace(study, device=torch.device("cuda"))
-        scores = on_gpu.scores(make_experiment(smoke, "cdfkd"), study.data.test)
+        scores = on_gpu.trained(make_experiment(smoke, "cdfkd")).scores(study.data.test)
         assert 0 <= scores["mAP50", "all"][0] <= 100

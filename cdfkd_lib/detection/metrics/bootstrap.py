@@ -24,6 +24,13 @@ def resample_counts(image_count: int, draws: int, seed: int) -> Iterator[np.ndar
         yield block
 
 
+def ratio(above: np.ndarray, below: np.ndarray, draws: int, seed: int) -> np.ndarray:
+    """The sum of `above` (..., images) over that of `below` (images,), as (..., 1 + draws)."""
+    blocks = resample_counts(len(below), draws, seed)
+    with np.errstate(invalid="ignore"):  # nothing below gives NaN
+        return np.concatenate([above @ counts / (below @ counts) for counts in blocks], axis=-1)
+
+
 def interval(values: np.ndarray) -> tuple[float, float, float]:
     """(value, low, high): element 0, and the central 95% of the resamples that are not NaN."""
     resamples = values[1:][~np.isnan(values[1:])]

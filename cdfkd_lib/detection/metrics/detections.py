@@ -1,5 +1,6 @@
 """A detector's output on one split."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,3 +25,9 @@ class Detections:
                 raise InputError(f"Detections.{name} has shape {array.shape}; expected {shape}.")
             if not np.isfinite(array).all():
                 raise InputError(f"Detections.{name} holds NaN or infinity.")
+
+    def by_image(self, images: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The boxes, scores and labels of each of the split's images."""
+        order = np.argsort(self.image, kind="stable")
+        for rows in np.split(order, np.bincount(self.image, minlength=images).cumsum()[:-1]):
+            yield self.boxes[rows], self.scores[rows], self.labels[rows]

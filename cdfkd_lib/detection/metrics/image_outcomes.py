@@ -8,6 +8,8 @@ from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.metrics.detections import Detections
 from cdfkd_lib.detection.metrics.matching import FALSE_ALARM, HIT, Matcher, Truth
 
+SHOWN_SCORE = 0.5  # from which a detection is drawn, and counted as right or wrong
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -23,7 +25,7 @@ def outcomes(
     boxes: np.ndarray,
     scores: np.ndarray,
     labels: np.ndarray,
-    min_score: float = 0.5,
+    min_score: float = SHOWN_SCORE,
 ) -> Outcomes:
     """Judge the detections that score at least `min_score`, by the COCO rule at IoU 0.5."""
     given = Detections(np.zeros(len(scores), np.int64), *map(np.asarray, (boxes, scores, labels)))

@@ -25,7 +25,14 @@ COCO_AREAS = {
     "medium": (32**2, 96**2),
     "large": (96**2, 1e10),
 }
+SIZES = ("small", "medium", "large")
 PAIRS_PER_CHUNK = 2**15
+
+
+def size_masks(boxes: np.ndarray) -> np.ndarray:
+    """(sizes, boxes)."""
+    area, (low, high) = _area(boxes), np.transpose([COCO_AREAS[size] for size in SIZES])
+    return (low[:, None] <= area) & (area <= high[:, None])
 
 
 @dataclass(frozen=True, eq=False)

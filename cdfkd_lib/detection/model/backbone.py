@@ -18,7 +18,7 @@ class FoldedConv(nn.Module):
     The scale stays apart from the weight, so the gradients are those of the unfolded pair.
     """
 
-    scale: Tensor
+    scale: Tensor | None
     shift: Tensor
 
     def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
@@ -31,8 +31,14 @@ class FoldedConv(nn.Module):
         self.register_buffer("shift", (norm.bias - norm.running_mean * scale).detach())
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = (self.weight * self.scale.view(-1, 1, 1, 1)).permute(0, 3, 1, 2)
-        return F.conv2d(x, weight, self.shift, *self.geometry)
+        return F.conv2d(x, self._scaled().permute(0, 3, 1, 2), self.shift, *self.geometry)
+
+    def merge_scale(self) -> None:
+        """For a weight that will not train again."""
+        self.weight.data, self.scale = self._scaled().detach(), None
+
+    def _scaled(self) -> Tensor:
+        return self.weight if self.scale is None else self.weight * self.scale.view(-1, 1, 1, 1)
 
 
 class ForwardMaxPool(nn.Module):

@@ -16,6 +16,10 @@ class Batch:
     boxes: list[Tensor]  # each (G, 4), in its image's pixels
     labels: list[Tensor]  # each (G,), counted from 0
 
+    @classmethod
+    def unlabelled(cls, pixels: Tensor) -> "Batch":
+        return cls([pixels], [torch.zeros(0, 4)], [torch.zeros(0, dtype=torch.int64)])
+
     @property
     def sizes(self) -> list[tuple[int, int]]:
         return [(image.shape[1], image.shape[2]) for image in self.images]

@@ -1,5 +1,7 @@
 """The second stage: classify and refine each proposal."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -18,6 +20,21 @@ _MIN_SCORE = 0.01
 _NMS_IOU = 0.5
 _MAX_DETECTIONS = 100
 _CODER = BoxCoder(weights=(10.0, 10.0, 5.0, 5.0))
+
+
+class Found(NamedTuple):
+    """One image's detections, best first."""
+
+    boxes: Tensor  # (D, 4)
+    scores: Tensor
+    labels: Tensor
+    proposals: Tensor  # (D, 4): the regions that they were scored on
+
+    def where(self, chosen: Tensor | list[int]) -> "Found":
+        return Found(*(part[chosen] for part in self))
+
+    def scaled(self, factor: float) -> "Found":
+        return self._replace(boxes=self.boxes * factor, proposals=self.proposals * factor)
 
 
 class BoxHead(nn.Module):
@@ -56,10 +73,7 @@ class BoxHead(nn.Module):
         box_loss = F.smooth_l1_loss(own_deltas, targets, beta=BOX_LOSS_KNEE, reduction="sum")
         return {"roi_class": F.cross_entropy(logits, classes), "roi_box": box_loss / len(classes)}
 
-    def detect(
-        self, pyramid: Pyramid, proposals: list[Tensor], batch: Batch
-    ) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """Each image's boxes, scores and labels, best first."""
+    def detect(self, pyramid: Pyramid, proposals: list[Tensor], batch: Batch) -> list[Found]:
         counts = [len(rois) for rois in proposals]
         by_image = (output.split(counts) for output in self(pyramid, proposals))
         found = []
@@ -70,7 +84,7 @@ class BoxHead(nn.Module):
             boxes, keep = clip(boxes, size, min_side=1e-2)
             boxes, scores, labels = boxes[keep], scores[roi, labels][keep], labels[keep]
             best = batched_nms(boxes, scores, labels, _NMS_IOU)[:_MAX_DETECTIONS]
-            found.append((boxes[best], scores[best], labels[best]))
+            found.append(Found(boxes[best], scores[best], labels[best], rois[roi[keep][best]]))
         return found
 
 

@@ -10,11 +10,12 @@ from torchvision.ops.feature_pyramid_network import FeaturePyramidNetwork, LastL
 
 from cdfkd_lib.detection.config import Architecture
 from cdfkd_lib.detection.model import anchors
-from cdfkd_lib.detection.model.backbone import Backbone
+from cdfkd_lib.detection.model.backbone import Backbone, FoldedConv
 from cdfkd_lib.detection.model.batch import COARSEST_STRIDE, Batch
-from cdfkd_lib.detection.model.box_head import BoxHead
+from cdfkd_lib.detection.model.box_head import BoxHead, Found
 from cdfkd_lib.detection.model.proposals import ProposalNetwork
 from cdfkd_lib.detection.model.pyramid import Pyramid
+from cdfkd_lib.runs.device import compute_dtype, mixed_precision
 
 
 @dataclass(frozen=True)
@@ -63,33 +64,55 @@ class Detector(nn.Module):
         self.rpn = ProposalNetwork(architecture.fpn_channels, anchors.half_shapes(sizes))
         self.box_head = BoxHead(architecture, classes)
 
+    @property
+    def device(self) -> torch.device:
+        return self.rpn.half_shapes.device
+
     def forward(
         self, batch: Batch, generator: torch.Generator, features: str = "c5"
     ) -> tuple[dict[str, Tensor], list[Features]]:
         """The four detection losses, and the features to distil."""
-        stages = self.backbone(batch.padded())
-        pyramid = self._pyramid(stages)
-        proposals = self.rpn.propose(pyramid, batch, 2 * self.architecture.proposals)
-        losses = self.rpn.losses(pyramid, batch, generator)
-        losses |= self.box_head.losses(pyramid, proposals, batch, generator)
-        return losses, self._distilled(
-            batch, stages[-1:] if features == "c5" else pyramid.maps[:-1]
-        )
+        with mixed_precision(self.device):
+            stages = self.stages(batch)
+            pyramid = self.pyramid(stages)
+            proposals = self.rpn.propose(pyramid, batch, 2 * self.architecture.proposals)
+            losses = self.rpn.losses(pyramid, batch, generator)
+            losses |= self.box_head.losses(pyramid, proposals, batch, generator)
+        maps = stages[-1:] if features == "c5" else pyramid.maps[:-1]
+        return losses, self._distilled(batch, maps)
 
-    def features(self, batch: Batch, features: str = "c5") -> list[Features]:
+    def stages(self, batch: Batch) -> list[Tensor]:
+        """C2 to C5. `features` and `detect` can share them."""
+        with mixed_precision(self.device):
+            return self.backbone(batch.padded())
+
+    def features(
+        self, batch: Batch, features: str = "c5", stages: list[Tensor] | None = None
+    ) -> list[Features]:
         """The features to distil alone, which is all that a teacher computes."""
-        stages = self.backbone(batch.padded())
-        maps = stages[-1:] if features == "c5" else self._pyramid(stages).maps[:-1]
+        stages = stages or self.stages(batch)
+        with mixed_precision(self.device):
+            maps = stages[-1:] if features == "c5" else self.pyramid(stages).maps[:-1]
         return self._distilled(batch, maps)
 
     @torch.no_grad()
-    def detect(self, batch: Batch) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """Each image's boxes, scores and labels, best first."""
-        pyramid = self._pyramid(self.backbone(batch.padded()))
-        proposals = self.rpn.propose(pyramid, batch, self.architecture.proposals)
-        return self.box_head.detect(pyramid, proposals, batch)
+    def detect(self, batch: Batch, stages: list[Tensor] | None = None) -> list[Found]:
+        """Each image's detections."""
+        with mixed_precision(self.device):
+            pyramid = self.pyramid(stages or self.stages(batch))
+            proposals = self.rpn.propose(pyramid, batch, self.architecture.proposals)
+            return self.box_head.detect(pyramid, proposals, batch)
 
-    def _pyramid(self, stages: list[Tensor]) -> Pyramid:
+    def freeze(self) -> "Detector":
+        """For teaching and testing: weights are scaled and cast now, and not at every call."""
+        for layer in self.eval().requires_grad_(False).modules():
+            if isinstance(layer, FoldedConv):
+                layer.merge_scale()
+            if isinstance(layer, FoldedConv | nn.Conv2d | nn.Linear):
+                layer.to(compute_dtype(self.device))
+        return self
+
+    def pyramid(self, stages: list[Tensor]) -> Pyramid:
         used = stages[1 - len(self.strides) :]
         levels = self.fpn({str(position): stage for position, stage in enumerate(used)})
         return Pyramid(list(levels.values()), self.strides)

@@ -21,8 +21,9 @@ class Pyramid:
 
     @cached_property
     def _table(self) -> Tensor:
-        """(cells, C) in float32, because many gradients add up in one cell."""
-        return torch.cat([level.permute(0, 2, 3, 1).flatten(0, 2) for level in self.maps]).float()
+        """(cells, C). Many gradients add up in one cell, which takes float32."""
+        table = torch.cat([level.permute(0, 2, 3, 1).flatten(0, 2) for level in self.maps])
+        return table.float() if table.requires_grad else table
 
     def _cells(self, image: Tensor, level: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
         """Table positions of every row (R, Y) with every column (R, X), as (R, Y, X)."""
@@ -60,10 +61,11 @@ class Pyramid:
                 grid.view(-1, ROI_SIZE, taps, ROI_SIZE, taps).transpose(2, 3).reshape(-1, taps**2)
             )
 
+        weights = by_bin(row_weights[:, :, None] * column_weights[:, None, :])
         bins = F.embedding_bag(
             by_bin(self._cells(image, level, rows, columns)),
             self._table,
-            per_sample_weights=by_bin(row_weights[:, :, None] * column_weights[:, None, :]),
+            per_sample_weights=weights.to(self._table.dtype),
             mode="sum",
         )
         return bins.view(len(boxes), ROI_SIZE, ROI_SIZE, self._table.shape[1])

@@ -1,0 +1,102 @@
+"""A finished run: its detector, and its detections and scores, each computed once and stored."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from cdfkd_lib.data.records import Split
+from cdfkd_lib.detection.code import code_version
+from cdfkd_lib.detection.config import Architecture
+from cdfkd_lib.detection.inference import predict
+from cdfkd_lib.detection.metrics import Detections, score
+from cdfkd_lib.detection.model import Detector
+from cdfkd_lib.fingerprint import digest
+from cdfkd_lib.runs.checkpoints import load_tensors, save_tensors
+from cdfkd_lib.runs.progress import progress_bar
+from cdfkd_lib.runs.store import Run
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Trained:
+    run: Run
+    device: torch.device
+    draws: int = 1000
+
+    @cached_property
+    def _record(self) -> dict:
+        return self.run.record()
+
+    @property
+    def label(self) -> str:
+        return str(self._record["label"])
+
+    @property
+    def seed(self) -> int:
+        return int(self._record["key"]["seed"])
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self._record["key"]["classes"])
+
+    def load(self) -> Detector:
+        """A detector of its own, which can train on."""
+        names = {field.name for field in fields(Architecture)}
+        settings = {n: v for n, v in self._record["key"]["settings"].items() if n in names}
+        if settings.get("weights"):  # the digest of a file that is no longer needed
+            del settings["weights"]
+        model = Detector(Architecture(**settings), len(self.classes), load_weights=False)
+        model.load_state_dict(load_tensors(self.run.weights))
+        return model.to(self.device)
+
+    @cached_property
+    def detector(self) -> Detector:
+        """Frozen."""
+        return self.load().freeze()
+
+    def detections(self, split: Split) -> Detections:
+        def compute() -> Arrays:
+            label = f"Testing {self.label} on {split.domain}"
+            with progress_bar(label, len(split.images), "images") as bar:
+                return vars(predict(self.detector, split.images, bar.update))
+
+        return Detections(**_stored(predictions_path(self.run, split), compute))
+
+    def scores(self, split: Split) -> dict[tuple[str, str], np.ndarray]:
+        """(metric, class) -> the score, then its bootstrap resamples."""
+
+        def compute() -> Arrays:
+            found = self.detections(split)
+            scores = score(split.images, found, self.classes, self.draws, resample_seed(split))
+            return {f"{metric}/{name}": values for (metric, name), values in scores.items()}
+
+        stored = self.measured(split, "scores", compute)
+        return {key.partition("/")[::2]: stored[key] for key in sorted(stored)}
+
+    def measured(self, split: Split, what: object, compute: Callable[[], Arrays]) -> Arrays:
+        """`compute()`, kept with the run. `what` holds all else that the result depends on."""
+        inputs = [predictions_path(self.run, split).stem, split.labels_digest, split.domain]
+        key = digest([*inputs, what, code_version("metrics"), self.draws])
+        return _stored(self.run.folder / "scores" / f"{key}.safetensors", compute)
+
+
+def resample_seed(split: Split) -> int:
+    """Each domain has resamples of its own, which all methods share."""
+    return zlib.crc32(split.domain.encode())
+
+
+def predictions_path(run: Run, split: Split) -> Path:
+    key = digest([split.pixels_digest, code_version("inference")])
+    return run.folder / "predictions" / f"{key}.safetensors"
+
+
+def _stored(path: Path, compute: Callable[[], Arrays]) -> Arrays:
+    if not path.is_file():
+        save_tensors(path, {name: torch.tensor(array) for name, array in compute().items()})
+    return {name: tensor.numpy() for name, tensor in load_tensors(path).items()}

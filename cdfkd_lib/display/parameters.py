@@ -1,0 +1,83 @@
+"""A detection notebook's parameters, converted and checked. See docs/parameters.md."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, TypeVar
+
+import yaml
+
+from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.detection.config import Weight
+from cdfkd_lib.detection.presets import SETTINGS
+from cdfkd_lib.detection.rows import method_names
+from cdfkd_lib.display import papermill
+from cdfkd_lib.errors import InputError, require_choice
+from cdfkd_lib.runs.settings import Config, Range
+from cdfkd_lib.runs.store import OnCodeChange
+
+RUN_NAME = re.compile(r"[0-9a-f]{12}-[0-9a-f]{6}")
+
+
+@dataclass(frozen=True)
+class Parameters(Config):
+    """Those that notebooks share, apart from `settings`. A notebook's own go into a subclass."""
+
+    data: str = "street"
+    source: str | None = None
+    preset: str = "quick"
+    weights: str | None = "preset"
+    seeds: tuple[Annotated[int, Range(0, 2**32)], ...] = (0,)
+    device: str = "auto"
+    out_dir: str | None = None
+    on_code_change: OnCodeChange = "stop"
+    alpha: Weight = 1.0
+    beta: Weight = 1.0
+    rows: tuple[str, ...] = ("default",)
+    runs: tuple[str, ...] | None = None  # in place of `rows`: methods, or folders under runs/
+    train_own: bool = False
+
+    def check(self, data: Dataset) -> None:
+        """A subclass refuses here the names of classes or domains that the data lacks."""
+
+
+Kind = TypeVar("Kind", bound=Parameters)
+
+
+def checked(
+    kind: type[Kind], methods: list[str] | None, given: dict[str, Any]
+) -> tuple[Kind, dict[str, Any]]:
+    """The parameters in one spelling, and the changes that they make to the preset."""
+    for name in papermill.injected_names():
+        if name in SETTINGS and name not in given:
+            raise InputError(f"Give `{name}` inside `settings`: -p settings '{{{name}: ...}}'.")
+        require_choice("parameter", name, given)
+    for name in given:
+        require_choice("parameter", name, ["settings", *(field.name for field in fields(kind))])
+    settings = _as_mapping(given.pop("settings", None))
+    parameters = kind(**given)
+    if not parameters.seeds:
+        raise InputError("`seeds` is empty. Give one whole number, or a list of them.")
+    if parameters.weights != "preset":
+        settings["weights"] = parameters.weights
+
+    if "runs" in given:
+        if not parameters.runs:
+            raise InputError("`runs` is empty. Give methods such as cdfkd, or folders under runs/.")
+        names = [[n] if RUN_NAME.fullmatch(n) else method_names([n]) for n in parameters.runs]
+        runs = tuple(dict.fromkeys(name for group in names for name in group))
+        parameters = replace(parameters, runs=runs)
+        rows = [name for name in runs if not RUN_NAME.fullmatch(name)]
+    else:
+        rows = method_names(methods or parameters.rows)
+    seeds = tuple(sorted(set(parameters.seeds)))
+    return replace(parameters, seeds=seeds, rows=tuple(rows)), settings
+
+
+def _as_mapping(settings: object) -> dict[str, Any]:
+    try:
+        mapping = yaml.safe_load(settings) if isinstance(settings, str) else settings
+    except yaml.YAMLError:
+        mapping = settings
+    if not isinstance(mapping, dict | None):
+        raise InputError(f"`settings` must be a mapping such as {{epochs: 2}}, not {settings!r}.")
+    return dict(mapping or {})
