@@ -30,7 +30,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 figures: $(INSTALLED)
-	$(BIN)/python figures/contact_sheet.py
+	$(BIN)/python figures/rebuild.py
 
 $(INSTALLED): pyproject.toml
 	@test -x $(BIN)/pip || { \
@@ -39,4 +39,7 @@ $(INSTALLED): pyproject.toml
 	  *) echo "cdfkd needs Python 3.11 or 3.12, and $(PYTHON) is $${version:-missing}. Try: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1 ;; \
 	  esac; }
 	$(BIN)/python -m pip install --editable ".[dev]"
+	@# Two dependencies each bring a cv2. The headless one must win, as it needs no libGL.
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps \
+	  "$$($(BIN)/python -m pip freeze | grep '^opencv-python-headless==')"
 	@touch $@

@@ -1,5 +1,7 @@
 """What distillation has to work with: the views, the feature cosine and the gradients."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import torch
@@ -27,21 +29,31 @@ def training_views(study: Study, experiment: Experiment, step: int = 0) -> tuple
 def feature_cosines(
     study: Study, experiment: Experiment, teacher: Detector, student: Detector
 ) -> pd.DataFrame:
-    """One minus eq. 1 and eq. 2, on source images that training never sees."""
-    images = (study.data.val or study.data.test).images[:_COSINE_IMAGES]
+    """One minus eq. 1 and eq. 2, on source images that training never sees.
+
+    Features share much whatever they show, so the cosine to another image is the floor to judge by.
+    """
+    images = (study.data.val or study.data.test).sample(_COSINE_IMAGES).images
     method, rng = experiment.method, np.random.default_rng(experiment.seed)
     student.eval()
     records = []
-    for image in images:
-        clean = as_batch([whole_view(image, experiment.architecture.short_side)]).to(study.device)
-        views = {"clean": clean, "student's view": student_views(clean, method, rng)}
+    batches = [
+        as_batch([whole_view(image, experiment.architecture.short_side)]).to(study.device)
+        for image in images
+    ]
+    for position, clean in enumerate(batches):
+        views = {
+            "the clean image": clean,
+            "its own view": student_views(clean, method, rng),
+            "another image": replace(clean, images=batches[position - 1].images),
+        }
         wanted = teacher.features(clean, method.features)
         for name, view in views.items():
             for level in zip(wanted, student.features(view, method.features), strict=True):
                 instance = 1 - instance_loss(*level).item() if len(clean.boxes[0]) else np.nan
                 records.append((name, 1 - global_loss(*level).item(), instance))
     cosines = pd.DataFrame(records, columns=["student sees", "global", "instance"])
-    return cosines.groupby("student sees").mean()
+    return cosines.groupby("student sees", sort=False).mean()
 
 
 def gradient_shares(study: Study, experiment: Experiment, teacher: Detector) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from cdfkd_lib.corruptions import (
 )
 from cdfkd_lib.data.records import Dataset, Split
 from cdfkd_lib.detection.config import Count
-from cdfkd_lib.detection.metrics import RULES, SIZES, interval
+from cdfkd_lib.detection.metrics import RULES, SIZES, interval, size_masks
 from cdfkd_lib.detection.photos import photo_files
 from cdfkd_lib.detection.robustness import (
     CLEAN,
@@ -186,14 +186,15 @@ class UnderCorruption:
                         )
         title = f"Likeness of each object's features to the teacher's, on {self._images}"
         figure = new_figure("similarity", title, height=3.2)
-        panels = figure.subplots(1, len(SIZES), sharey=True)
-        for axes, size in zip(panels, SIZES, strict=True):
+        boxes = np.concatenate([image.boxes[~image.difficult] for image in self._split.images])
+        counts = {s: n for s, n in zip(SIZES, size_masks(boxes).sum(axis=1), strict=True) if n}
+        (panels,) = figure.subplots(1, len(counts), sharey=True, squeeze=False)
+        for axes, (size, count) in zip(panels, counts.items(), strict=True):
             lines = {
                 name: [self._samples(name, f"cosine_{size}", "training", str(s)) for s in _LEVELS]
                 for name in lab.runs
             }
-            is_empty = np.isnan(next(iter(lines.values()))[0][0])
-            _by_severity(axes, f"{size} objects{': none' * int(is_empty)}", lines)
+            _by_severity(axes, f"{size}: {count:,} objects", lines)
         panels[0].set_ylabel("cosine (%)")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
         return figure

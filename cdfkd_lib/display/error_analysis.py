@@ -70,7 +70,7 @@ class Mistakes:
         for position, (name, own) in enumerate(self._errors.items(), start=1):
             axes = figure.add_subplot(lines, columns, position)
             shares = own.confusion / own.confusion.sum(axis=1, keepdims=True).clip(min=1)
-            names = [*self._classes, "no object"], [*self._classes, "not found"]
+            names = [*self._classes, "no free box"], [*self._classes, "not found"]
             number_grid(axes, own.confusion, *names, top=1, shades=shares)
             axes.tick_params(axis="x", labelrotation=90)
             axes.set(title=name, xlabel="detected as", ylabel="true class")

@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks import browser
+from cdfkd_lib.corruptions.draws import seeded_generator
 
 # CI sets the variable, so that there a missing browser fails.
 pytestmark = pytest.mark.skipif(
@@ -76,26 +77,23 @@ def test_a_slider_changes_the_students_half_of_the_picture(controls, page):
 def test_dragging_skips_frames_and_ends_on_the_last(page, folder):
     controls = page.locator(".cdfkd-live").last
     (folder / "frames").write_text("")
-    handle = browser.slider(controls, "seed")
-    handle.hover()
-    start = handle.bounding_box()
-    page.mouse.down()
-    moves, began = 40, page.evaluate("performance.now()")
-    for step in range(moves):
-        page.mouse.move(start["x"] + 4 * step, start["y"] + 5)
-    page.mouse.up()
-    seconds = (page.evaluate("performance.now()") - began) / 1000
-    expect(controls.locator(".widget-slider", has_text="seed")).to_contain_text("99")
-
-    from cdfkd_lib.corruptions.draws import seeded_generator
-
-    last = str(seeded_generator(99, "cpu").initial_seed())
+    seconds = browser.slider(controls, "seed").evaluate(
+        """async handle => {
+            const start = performance.now();
+            for (let move = 0; move < 60; move++) {
+                handle.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight"}));
+                await new Promise(resume => setTimeout(resume, 10));
+            }
+            return (performance.now() - start) / 1000;
+        }"""
+    )
+    last = str(seeded_generator(60, "cpu").initial_seed())
     for _ in range(600):
         if last in (frames := (folder / "frames").read_text().split()):
             break
         page.wait_for_timeout(100)
     assert frames[-1] == last
-    assert len(frames) <= seconds / 0.5 + 3  # a queue would hold a frame for each move
+    assert len(frames) <= seconds / 0.5 + 3  # a queue would hold all 60
 
 
 def test_an_error_in_a_callback_shows_as_text_and_the_controls_live_on(page):

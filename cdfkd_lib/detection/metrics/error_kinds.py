@@ -19,7 +19,7 @@ _NEAR_IOU = 0.1
 @dataclass(frozen=True, eq=False)
 class Errors:
     counts: np.ndarray  # (images, kinds)
-    # (true class, found class). The last line is "no object", and the last column "not found".
+    # (true class, found class). The last line is "no free box", and the last column "not found".
     confusion: np.ndarray
 
 
