@@ -46,10 +46,10 @@ def measure() -> Iterator[Line]:
         if trained:
             trained = trained.to(DEVICE)
             peer = tuned(torchvision_twin(model, min(trained.sizes[0])))
-            ours, theirs = medians(our_step(model, trained), peer_step(peer, trained), repeats=3)
+            ours, theirs = medians(our_step(model, trained), peer_step(peer, trained), repeats=2)
             yield line(f"train_step_{name}", ours, TUNED, theirs)
         if tested:
-            yield inference(f"inference_{name}", model, tested.to(DEVICE), repeats=3)
+            yield inference(f"inference_{name}", model, tested.to(DEVICE), repeats=2)
     yield convolution_rate()
 
 

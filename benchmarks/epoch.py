@@ -28,7 +28,7 @@ from cdfkd_lib.runs.device import mixed_precision
 from cdfkd_lib.runs.store import Run
 from cdfkd_lib.runs.workspace import home
 
-IMAGES = 24
+IMAGES = 16
 
 
 def measure() -> Iterator[Line]:
@@ -47,7 +47,7 @@ def measure() -> Iterator[Line]:
         with inputs.quietly():
             train(student, teacher, experiment, data, run)
 
-    # Of 0, 1 and 2 workers, 1 is the fastest on two cores; a GPU wants more.
+    # One worker keeps ahead of a CPU's steps, and more would take its cores.
     workers = 1 if DEVICE.type == "cpu" else 8
     loader = DataLoader(
         Views(data.train.images),
@@ -82,7 +82,7 @@ class Views(Dataset):
         small = np.asarray(clean.resize(size, Image.Resampling.BILINEAR))
         seen = corrupt(small, random.randint(1, 5), random.choice(get_corruption_names()))
         labels = torch.tensor(image.labels) + 1
-        return to_tensor(clean), boxes, to_tensor(seen), boxes * float(scale), labels
+        return to_tensor(clean), boxes, to_tensor(seen.copy()), boxes * float(scale), labels
 
 
 def peer_epoch(student: nn.Module, teacher_body: nn.Module, loader: DataLoader) -> None:

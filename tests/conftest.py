@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # no test may download a model
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the files run side by side
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -82,9 +82,9 @@ _QUICK = replace(_STANDARD, street_size=StreetSize()).changed(
     finest_stride=8,
     crop=None,
     lr=8e-4,
-    epochs=5,
-    epoch_size=800,
-    student_epochs=2,
+    epochs=8,
+    epoch_size=400,
+    student_epochs=3,
     proposals=100,
     sampled_rois=64,
 )

@@ -37,7 +37,7 @@ _LEVELS = (0, *SEVERITIES)
 
 @dataclass(frozen=True)
 class RobustnessParameters(Parameters):
-    images: Count = 40
+    images: Count = 30
     domain: str | None = None
     photos: str | None = None
 
