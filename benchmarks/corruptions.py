@@ -28,7 +28,8 @@ SIZES = {
 
 def measure() -> Iterator[Line]:
     threads = torch.get_num_threads()
-    for limit in (torch.set_num_threads, cv2.setNumThreads, numba.set_num_threads):
+    # torch last: as numba starts, it resets the OpenMP pool that they share.
+    for limit in (numba.set_num_threads, cv2.setNumThreads, torch.set_num_threads):
         limit(1)
     _times(64, 64, SEVERITIES, 1)  # imports, tables and the reference's compiler
     for name, size in SIZES.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.timing import Line, line, medians
+from benchmarks.timing import Line, line, medians, seconds
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.metrics import Detections, score
 from tests.coco_oracle import coco_evaluator
@@ -16,9 +16,10 @@ SHARES = (0.8, 0.1, 0.04, 0.03, 0.01, 0.01, 0.01)  # as skewed as driving data
 
 
 def measure() -> Iterator[Line]:
-    yield _compared("map_bootstrap", images=350, boxes=14, repeats=3)
-    yield _compared("map_bootstrap_3500_images", images=3500, boxes=14, repeats=1)
-    yield _compared("map_bootstrap_200_boxes", images=50, boxes=200, repeats=1)
+    yield _compared("map_bootstrap", images=350, boxes=14, repeats=2)
+    larger = _made_up_split(images=3500, boxes=14)
+    yield line("map_bootstrap_3500_images", seconds(lambda: score(*larger, CLASSES, draws=1000)))
+    yield _compared("map_bootstrap_200_boxes", images=25, boxes=200, repeats=1)
 
 
 def _compared(name: str, images: int, boxes: int, repeats: int) -> Line:
