@@ -29,16 +29,17 @@ def main() -> None:
     if unknown := set(suites) - set(SUITES):
         parser.error(f"unknown suite {', '.join(unknown)}; choose from {', '.join(SUITES)}")
 
-    lines: list[Line] = []
+    path = Path(__file__).with_name("results.json")
+    kept = json.loads(path.read_bytes()) if path.is_file() and suites is not SUITES else []
+    lines: dict[str, Line] = {line["name"]: line for line in kept}
     print(f"{'':34}{'ours':>10}{'peer':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as workspace:
         os.environ["CDFKD_HOME"] = workspace
         for suite in suites:
             for line in import_module(f"benchmarks.{suite}").measure():
-                lines.append(line)
+                lines[line["name"]] = line
+                path.write_text(json.dumps(list(lines.values()), indent=2) + "\n")
                 print(_formatted(line), flush=True)
-    path = Path(__file__).with_name("results.json")
-    path.write_text(json.dumps(lines, indent=2) + "\n")
     print(f"Written to {path}")
 
 

@@ -19,7 +19,7 @@ from cdfkd_lib.corruptions import SEVERITIES, TRAINING_CORRUPTIONS
 # name -> width, height, severities, repeats
 SIZES = {
     "720p": (1280, 720, SEVERITIES, 1),
-    "224": (224, 224, SEVERITIES, 5),
+    "224": (224, 224, SEVERITIES, 3),
     "64_px": (64, 64, SEVERITIES, 5),
     "odd_size": (371, 247, SEVERITIES, 1),
     "4k": (3840, 2160, (3,), 1),
@@ -31,7 +31,7 @@ def measure() -> Iterator[Line]:
     # torch last: as numba starts, it resets the OpenMP pool that they share.
     for limit in (numba.set_num_threads, cv2.setNumThreads, torch.set_num_threads):
         limit(1)
-    _times(64, 64, SEVERITIES, 1)  # imports, tables and the reference's compiler
+    _times(48, 48, SEVERITIES, 1)  # imports, tables and the reference's compiler
     for name, size in SIZES.items():
         times = _times(*size)
         ours, theirs = np.mean(list(times.values()), axis=0)
@@ -51,8 +51,8 @@ def _times(width: int, height: int, severities: Sequence[int], repeats: int) -> 
         for name, severity in product(times, severities):
             ours = partial(corrupt, image, name, severity, seed=0)
             theirs = partial(imagecorruptions.corrupt, image, severity, name)
-            ours()  # ours keeps tables for a size; the reference keeps nothing
-            times[name].append(medians(ours, theirs, repeats=repeats, warm_ups=0))
+            # With one repeat, the first severity meets this size cold, as a training step does.
+            times[name].append(medians(ours, theirs, repeats=repeats, warm_ups=int(repeats > 1)))
     return {name: np.mean(pairs, axis=0) for name, pairs in times.items()}
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import torch
 from torch import nn
+from torchvision.ops import FrozenBatchNorm2d
 
 from benchmarks import inputs
 from benchmarks.timing import Line, line, medians
@@ -58,6 +59,15 @@ def tuned(twin: nn.Module) -> nn.Module:
     return copy.deepcopy(twin).to(DEVICE, memory_format=torch.channels_last)
 
 
+def precast(twin: nn.Module) -> nn.Module:
+    """For inference. In float32, a frozen BatchNorm would turn each map back to float32."""
+    twin = copy.deepcopy(twin).eval()
+    for layer in twin.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear | FrozenBatchNorm2d):
+            layer.to(compute_dtype(DEVICE))
+    return twin
+
+
 def our_step(model: Detector, batch: Batch) -> Callable[[], None]:
     experiment = Experiment(model.architecture, SCHEDULE, Method())
     updater = Updater(model.train(), SCHEDULE, steps=1)
@@ -83,7 +93,7 @@ def peer_step(twin: nn.Module, batch: Batch, is_tuned: bool = True) -> Callable[
 
 
 def inference(name: str, model: Detector, batch: Batch, repeats: int = 5) -> Line:
-    peer = tuned(torchvision_twin(model.eval(), min(batch.sizes[0]))).eval()
+    peer = precast(tuned(torchvision_twin(model, min(batch.sizes[0]))))
     images, _ = as_inputs(batch)
     model = copy.deepcopy(model).freeze()
     with torch.inference_mode(), mixed_precision(DEVICE):

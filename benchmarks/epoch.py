@@ -4,6 +4,7 @@ import copy
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -17,9 +18,10 @@ from torchvision.ops import roi_align
 from torchvision.transforms.functional import to_tensor
 
 from benchmarks import inputs
-from benchmarks.detector import DEVICE, RESNET18, SCHEDULE, TUNED, peer_optimizer, tuned
-from benchmarks.timing import Line, line, medians
+from benchmarks.detector import DEVICE, RESNET18, SCHEDULE, TUNED, peer_optimizer, precast, tuned
+from benchmarks.timing import Line, line, seconds
 from benchmarks.twin import torchvision_twin
+from cdfkd_lib.data import records
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.config import Experiment, Method
 from cdfkd_lib.detection.presets import PRESETS
@@ -28,11 +30,11 @@ from cdfkd_lib.runs.device import mixed_precision
 from cdfkd_lib.runs.store import Run
 from cdfkd_lib.runs.workspace import home
 
-IMAGES = 16
+IMAGES, WARM_UP_IMAGES = 48, 4
 
 
 def measure() -> Iterator[Line]:
-    data, architecture = inputs.dataset(IMAGES), replace(RESNET18, short_side=360)
+    architecture = replace(RESNET18, short_side=360)
     schedule = replace(SCHEDULE, epochs=1)
     method = replace(PRESETS["paper"].method, alpha=1.0, beta=1.0)
     plain = Experiment(architecture, schedule, Method())
@@ -41,7 +43,7 @@ def measure() -> Iterator[Line]:
     teacher, peer = copy.deepcopy(student).freeze(), tuned(torchvision_twin(student, 360))
     runs = (Run(home() / f"epoch-{number}") for number in count())
 
-    def ours() -> None:
+    def ours(data: records.Dataset) -> None:
         run = next(runs)
         run.update_record(label="an epoch")
         with inputs.quietly():
@@ -49,14 +51,13 @@ def measure() -> Iterator[Line]:
 
     # One worker keeps ahead of a CPU's steps, and more would take its cores.
     workers = 1 if DEVICE.type == "cpu" else 8
-    loader = DataLoader(
-        Views(data.train.images),
-        batch_size=None,
-        num_workers=workers,
-        persistent_workers=True,
-    )
-    peer_teacher = copy.deepcopy(peer.backbone.body).eval()
-    ours_s, peer_s = medians(ours, lambda: peer_epoch(peer, peer_teacher, loader), repeats=2)
+    peer_teacher = precast(peer.backbone.body)
+    corrupt(np.zeros((48, 48, 3), np.uint8), 1, "glass_blur")  # compiled before the worker starts
+    for images in (WARM_UP_IMAGES, IMAGES):
+        data = inputs.dataset(images)
+        loader = DataLoader(Views(data.train.images), batch_size=None, num_workers=workers)
+        ours_s = seconds(partial(ours, data))
+        peer_s = seconds(partial(peer_epoch, peer, peer_teacher, loader))
     yield line("cdfkd_epoch", ours_s, f"{TUNED}, imagecorruptions", peer_s)
 
 
@@ -70,6 +71,7 @@ class Views(Dataset):
         return len(self.images) // SCHEDULE.batch_size
 
     def __getitem__(self, position: int) -> list[tuple[Tensor, ...]]:
+        random.seed(position)
         scale = np.linspace(0.6, 1.0, 2 * len(self) + 1)[2 * position + 1]
         return [self._views(image, scale) for image in self.images[position :: len(self)]]
 

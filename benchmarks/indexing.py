@@ -1,13 +1,11 @@
 """How long `load_dataset` takes on a VOC folder the size of the Diverse Weather source domain."""
 
 import io
-import json
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 from xml.etree import ElementTree
 
@@ -15,6 +13,7 @@ import numpy as np
 from PIL import Image
 from torchvision.datasets import VOCDetection
 
+from benchmarks.timing import Line, line
 from cdfkd_lib.data.loading import load_dataset
 
 PEER = "torchvision VOCDetection.parse_voc_xml in a loop (XML only, no cache)"
@@ -24,15 +23,13 @@ MEAN_BOXES = 13
 TRAIN_SHARE = 0.7
 
 
-def measure() -> list[dict[str, Any]]:
+def measure() -> Iterator[Line]:
     """Wall times. The files were just written, so both sides read them from the system's cache."""
     first, again, peer = _time_folder(28_000)
     tenth, _, peer_tenth = _time_folder(2_800)
-    return [
-        {"name": "index_voc_28000", "ours_s": first, "peer": PEER, "peer_s": peer},
-        {"name": "index_voc_28000_again", "ours_s": again, "peer": PEER, "peer_s": peer},
-        {"name": "index_voc_2800", "ours_s": tenth, "peer": PEER, "peer_s": peer_tenth},
-    ]
+    yield line("index_voc_28000", first, PEER, peer)
+    yield line("index_voc_28000_again", again, PEER, peer)
+    yield line("index_voc_2800", tenth, PEER, peer_tenth)
 
 
 def _time_folder(images: int) -> tuple[float, float, float]:
@@ -96,7 +93,3 @@ def _annotation(image_id: str, random: np.random.Generator) -> str:
         f"  <size><width>{WIDTH}</width><height>{HEIGHT}</height><depth>3</depth></size>\n"
         f"{objects}</annotation>\n"
     )
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))

@@ -1,7 +1,8 @@
 """An epoch and a test on ten times the images, each in a process of its own for its memory."""
 
+import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from multiprocessing import get_context
 
 import psutil
@@ -18,19 +19,22 @@ from cdfkd_lib.runs.workspace import home
 
 
 def measure() -> Iterator[Line]:
-    for repeats in (4, 40):
-        data = inputs.dataset(12, repeats)
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            taken, memory = process.submit(_train_and_test, data).result()
-        yield line(f"study_{len(data.train.images)}_images", taken, note=f"{memory / 1e9:.2f} GB")
+    for repeats in (2, 20):
+        data, peak = inputs.dataset(12, repeats), 0
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            worker = psutil.Process(pool.submit(os.getpid).result())
+            job = pool.submit(_train_and_test, data)
+            while not wait([job], timeout=0.05).done:
+                peak = max(peak, worker.memory_info().rss)
+        note = f"peak {peak / 1e9:.2f} GB"
+        yield line(f"study_{len(data.train.images)}_images", job.result(), note=note)
 
 
-def _train_and_test(data: Dataset) -> tuple[float, int]:
-    """Seconds for a teacher's and a student's epoch and a test, and the memory held after them."""
+def _train_and_test(data: Dataset) -> float:
+    """Seconds for a teacher's epoch, a student's, and the student's scores."""
     preset = PRESETS["quick"].changed(
         weights=None, short_side=96, epochs=1, student_epochs=1, epoch_size=None
     )
     study = Study(data, RunStore(home() / "runs"), choose_device())
     with inputs.quietly():
-        taken = seconds(lambda: study.scores(make_experiment(preset, "cdfkd"), data.test))
-    return taken, psutil.Process().memory_info().rss
+        return seconds(lambda: study.trained(make_experiment(preset, "cdfkd")).scores(data.test))

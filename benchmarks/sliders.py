@@ -1,11 +1,11 @@
-"""From a key on a slider to the new picture in the browser, on an image of 640x360."""
+"""From a key on a slider to the new picture in the browser, on a labelled street of 720x360."""
 
 from collections.abc import Iterator
 from statistics import median
 
 import nbformat
 
-from benchmarks import browser, inputs
+from benchmarks import browser
 from benchmarks.timing import Line, line
 from cdfkd_lib.corruptions import TRAINING_CORRUPTIONS
 from cdfkd_lib.runs.workspace import home
@@ -19,7 +19,7 @@ from cdfkd_lib.display.lab import open_lab
 settings = dict(short_side=360, finest_stride=4, fpn_channels=64, head_width=512, proposals=300)
 with contextlib.redirect_stdout(io.StringIO()):
     lab = open_lab(
-        "bench", sliders.SliderParameters, ["cdfkd"], preset="smoke", photo={photo!r},
+        "bench", sliders.SliderParameters, ["cdfkd"], preset="smoke",
         settings=settings | dict(epoch_size=2),
     )
     lab.runs
@@ -32,7 +32,7 @@ def measure() -> Iterator[Line]:
     if not browser.CHROMIUM:
         print("sliders: not measured, as no Chromium is on the PATH")
         return
-    cell = nbformat.v4.new_code_cell(CELL.format(photo=str(inputs.images(1)[0].path)))
+    cell = nbformat.v4.new_code_cell(CELL)
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), home() / "bench.ipynb")
     with browser.opened_notebook(home() / "bench.ipynb") as page:

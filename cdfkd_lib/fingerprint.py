@@ -1,13 +1,16 @@
 """Short digests of settings and of code. Comments, docstrings and layout take no part."""
 
 import ast
+import dis
 import hashlib
 import inspect
 import json
 import textwrap
 from collections.abc import Callable, Iterable
+from enum import Enum
 from functools import cache, partial
-from pathlib import Path
+from pathlib import Path, PurePath
+from types import CodeType
 from typing import Any
 
 from cdfkd_lib.errors import InputError
@@ -41,15 +44,16 @@ def function_fingerprint(function: Callable[..., Any], callers: tuple[object, ..
             "Define it with `def`, in a cell or a file."
         ) from error
     scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
-    names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
-    code = function.__code__
-    outer = {
-        name: scope[name]
-        for name in names - {*code.co_varnames, *code.co_cellvars}
-        if name in scope
-    }
+    names = _global_names(function.__code__) | set(function.__code__.co_freevars)
+    outer = {name: scope[name] for name in names if name in scope}
     held = (outer, function.__defaults__, function.__kwdefaults__)
     return digest([_source_digest(source), _held_value(held, (*callers, function))])
+
+
+def _global_names(code: CodeType) -> set[str]:
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    inner = (_global_names(part) for part in code.co_consts if isinstance(part, CodeType))
+    return own.union(*inner)
 
 
 def _held_value(value: Any, callers: tuple[object, ...]) -> object:
@@ -57,18 +61,26 @@ def _held_value(value: Any, callers: tuple[object, ...]) -> object:
         return {str(key): _held_value(item, callers) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_held_value(item, callers) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(digest(_held_value(item, callers)) for item in value)
     if isinstance(value, int | float | str | None):
         return value
+    if isinstance(value, bytes | range | slice | PurePath | Enum):
+        return str(value)
     if isinstance(value, partial) or inspect.isfunction(value):
         modules = {getattr(caller, "__module__", None) for caller in callers}
         is_users = isinstance(value, partial) or not callers or value.__module__ in modules
-        if is_users and value not in callers:
+        if is_users and not any(value is caller for caller in callers):
             return function_fingerprint(value, callers)
     elif not isinstance(value, type):
         if hasattr(type(value), "tolist"):  # arrays and tensors
             return digest(value.tolist())
         if hasattr(type(value), "state_dict"):  # modules
             return _held_value(dict(value.state_dict()), callers)
+        is_new = not any(value is caller for caller in callers)
+        if hasattr(value, "__dict__") and not inspect.ismodule(value) and is_new:
+            public = {name: item for name, item in vars(value).items() if name[0] != "_"}
+            return [type(value).__name__, _held_value(public, (*callers, value))]
     return getattr(value, "__name__", type(value).__name__)
 
 

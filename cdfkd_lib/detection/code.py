@@ -8,6 +8,7 @@ _CODE = {
     "training": (
         *_SEEING,
         "corruptions",
+        "detection/config.py",  # keys leave out the settings that are at its defaults
         "detection/losses.py",
         "detection/sampling.py",
         "detection/step.py",

@@ -16,6 +16,7 @@ from cdfkd_lib.detection.views import as_batch, student_views, whole_view
 
 _COSINE_IMAGES = 48
 _GRADIENT_STEPS = 8
+_LOSS_SCALE = 1024  # keeps small gradients from underflowing in float16
 
 
 def training_views(study: Study, experiment: Experiment, step: int = 0) -> tuple[Batch, Batch]:
@@ -72,7 +73,8 @@ def gradient_shares(study: Study, experiment: Experiment, teacher: Detector) -> 
             "instance": method.beta * terms["instance"],
         } | {name: term for name, term in terms.items() if name.startswith("extra")}
         for name, loss in parts.items():
-            gradients = torch.autograd.grad(loss, parameters, retain_graph=True)
-            records.append((name, loss.item(), torch.nn.utils.get_total_norm(gradients).item()))
+            gradients = torch.autograd.grad(loss * _LOSS_SCALE, parameters, retain_graph=True)
+            norm = torch.nn.utils.get_total_norm(gradients).item() / _LOSS_SCALE
+            records.append((name, loss.item(), norm))
     means = pd.DataFrame(records, columns=["loss", "value", "gradient norm"]).groupby("loss").mean()
     return means.assign(share=means["gradient norm"] / means["gradient norm"].sum())

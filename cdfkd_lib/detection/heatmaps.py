@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from pytorch_grad_cam import EigenCAM, GradCAM, HiResCAM, LayerCAM
 from torch import Tensor, nn
 
 from cdfkd_lib.detection.model import Batch, Detector, Found
 from cdfkd_lib.errors import require_choice
 from cdfkd_lib.runs.device import mixed_precision
+
+try:
+    from pytorch_grad_cam import EigenCAM, GradCAM, HiResCAM, LayerCAM
+except ImportError as error:
+    error.add_note(
+        "If OpenCV lacks libGL here, let its headless build win: "
+        "pip install --force-reinstall --no-deps 'opencv-python-headless<4.12'"
+    )
+    raise
 
 LAYERS = ("c2", "c3", "c4", "c5")  # the backbone's stages, at strides 4 to 32
 MIN_SCORE = 0.3  # of a detection that is worth explaining

@@ -4,6 +4,8 @@ The paper writes sums. Means keep alpha and beta independent of the batch size a
 the images are.
 """
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -17,8 +19,10 @@ _ROI_SAMPLES = 2
 def global_loss(teacher: Features, student: Features) -> Tensor:
     """Eq. 1: one minus the cosine of the flattened maps, with the student's enlarged to match."""
     distances = []
-    for wanted, own in zip(teacher.unpadded(), student.unpadded(), strict=True):
-        enlarged = F.interpolate(own[None].float(), wanted.shape[1:], mode="bilinear")
+    for wanted, own, size, own_size in zip(
+        teacher.unpadded(), student.unpadded(), teacher.sizes, student.sizes, strict=True
+    ):
+        enlarged = _enlarged(own, own_size, wanted.shape[1:], size)
         distances.append(1 - _cosines(wanted[None].float(), enlarged))
     return torch.cat(distances).mean()
 
@@ -54,6 +58,24 @@ def instance_features(features: Features) -> Tensor:
         level = Pyramid([maps[None].float()], [features.stride])
         pooled.append(level.roi_align(boxes, zeros, zeros, _ROI_SAMPLES))
     return torch.cat(pooled)
+
+
+def _enlarged(
+    maps: Tensor, size: Sequence[int], cells: Sequence[int], wanted_size: Sequence[int]
+) -> Tensor:
+    """Bilinear, by the ratio of the images and not of the maps, whose last cells hold padding.
+
+    At stride 32, heights of 131 and 192 give 5 and 6 rows. The 5 span 160 pixels, so stretching
+    them over the 6 would put the last a whole cell out of place.
+    """
+    rows, columns = (
+        (torch.arange(count, device=maps.device) + 0.5) * (2 * own / wanted / own_count) - 1
+        for count, own, wanted, own_count in zip(
+            cells, size, wanted_size, maps.shape[1:], strict=True
+        )
+    )
+    grid = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
+    return F.grid_sample(maps[None].float(), grid[None], padding_mode="border", align_corners=False)
 
 
 def _cosines(teacher: Tensor, student: Tensor) -> Tensor:

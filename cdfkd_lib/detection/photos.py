@@ -60,7 +60,6 @@ def as_coco(photos: Photos, found: Detections, classes: tuple[str, ...]) -> dict
             }
         )
     return {
-        "info": {"description": "Model-labelled by a cdfkd detector"},
         "images": [
             {"id": i, "file_name": image.path.name, "width": image.width, "height": image.height}
             for i, image in enumerate(photos.images, start=1)

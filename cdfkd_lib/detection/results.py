@@ -13,14 +13,15 @@ from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.trained import Trained
 
 CONTROLS = ("baseline", "baseline_longer", "corrupt_down")
-_GAIN_METRICS = ("mAP50", "weighted_AP50")
+_LESSER_CDFKD = ("global_only", "instance_only", "cdfkd_no_downscale")
+_GAIN_METRICS = ("mAP50", "weighted_AP50", "mAP_small")
 
 Figure = tuple[float, float, float]  # value, low, high
 _Scores = dict[tuple[str, str], np.ndarray]  # by metric and class
 
 
 class Results:
-    """Making it trains and tests whatever the store lacks. Controls come first in `rows`."""
+    """Making it trains and tests whatever the store lacks."""
 
     def __init__(self, study: Study, rows: Sequence[Row]) -> None:
         self.study, self.rows = study, rows
@@ -30,10 +31,14 @@ class Results:
         self.targets = [split.domain for split in study.data.targets]
         self.domains = [self.source, *self.targets, *([TARGET_MEAN] if self.targets else [])]
         self._measured = Measurements()
-        scores = {}
+        scores = {
+            (row.method, row.experiment.seed): self._by_domain(
+                study.trained(row.experiment, row.label)
+            )
+            for row in rows
+        }
         for row in rows:
-            trained = study.trained(row.experiment, row.label)
-            scores[row.method, trained.seed] = self._by_domain(trained)
+            trained = study.trained(row.experiment)
             for domain, own in scores[row.method, trained.seed].items():
                 gains = {
                     (f"{metric}_gain_over_{control}", ALL): own[metric, ALL]
@@ -66,9 +71,10 @@ class Results:
         return interval(source - other)
 
     def controls(self, method: str) -> list[str]:
-        """The measured controls that come before `method` in the ablation."""
+        """The measured rows that `method` adds something to, or varies."""
         earlier = CONTROLS[: CONTROLS.index(method)] if method in CONTROLS else CONTROLS
-        return [control for control in earlier if control in self.methods]
+        related = _LESSER_CDFKD if method == "cdfkd" else ("cdfkd",) * method.startswith("cdfkd_a")
+        return [control for control in (*earlier, *related) if control in self.methods]
 
     def frame(self) -> pd.DataFrame:
         """One figure a row: the content of results.csv."""

@@ -5,6 +5,7 @@ order, and differ only in what the table says.
 """
 
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class CleanBatches:
         self._class_weights = (counts.max() / counts) ** experiment.schedule.rare_class_boost
         # An image counts as much as its rarest object.
         self._image_weights = np.array([self._class_weights[own].max(initial=1) for own in labels])
+        self.epoch_order = lru_cache(maxsize=2)(self._epoch_order)
 
     def __len__(self) -> int:
         return self._epoch_steps * self._experiment.schedule.epochs
@@ -54,7 +56,7 @@ class CleanBatches:
         views = [whole_view(self._images[i], short_side) for i in self.epoch_order(epoch)[position]]
         return as_batch([teacher_view(v, schedule.crop, self._class_weights, rng) for v in views])
 
-    def epoch_order(self, epoch: int) -> np.ndarray:
+    def _epoch_order(self, epoch: int) -> np.ndarray:
         """(steps, batch size). Evenly spaced draws give each image its share, to within one."""
         rng = random_stream(self._experiment, Draw.ORDER, epoch)
         count = self._epoch_steps * self._experiment.schedule.batch_size

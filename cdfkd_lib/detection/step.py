@@ -74,12 +74,13 @@ class Updater:
             for in_backbone in (True, False)
         ]
         lr, decay, momentum = schedule.lr, schedule.weight_decay, schedule.momentum
+        is_half = compute_dtype(model.device) == torch.float16
         self.optimizer = (
-            torch.optim.SGD(groups, lr, momentum, weight_decay=decay, fused=True)
+            # Fused SGD leaves its momentum unset when loss scaling skips the first step.
+            torch.optim.SGD(groups, lr, momentum, weight_decay=decay, fused=not is_half)
             if schedule.optimizer == "sgd"
             else torch.optim.AdamW(groups, lr, (momentum, 0.999), weight_decay=decay, fused=True)
         )
-        is_half = compute_dtype(model.device) == torch.float16
         self._scaler = torch.amp.GradScaler(model.device.type, enabled=is_half)
 
     def update(self, loss: Tensor, step: int) -> None:

@@ -48,11 +48,6 @@ class Study:
             )
         return trained
 
-    def teacher_of(self, trained: Trained) -> Trained:
-        """A run without a parent is a teacher itself."""
-        parent = trained.run.record()["key"]["parent"]
-        return self.stored(parent) if parent else trained
-
     def starting_detector(self, experiment: Experiment) -> Detector:
         """The detector as the experiment's first step finds it."""
         if experiment.teacher and experiment.starts_from_teacher:
@@ -76,16 +71,10 @@ class Study:
 
     def _describe(self, experiment: Experiment) -> dict[str, Any]:
         """All that a run's key follows. It holds no path, so data and workspace can move."""
-        settings = changed_settings(experiment.architecture)
-        if file := settings.get("weights"):
-            with Path(file).open("rb") as opened:
-                settings["weights"] = f"sha256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
         return {
             "study": "detection",
             "recipe": RECIPE_VERSION,
-            "settings": settings
-            | changed_settings(experiment.schedule)
-            | changed_settings(experiment.method),
+            "settings": keyed_settings(experiment),
             "seed": experiment.seed,
             "parent": experiment.teacher and self.locate(experiment.teacher).name,
             "starts_from_parent": experiment.starts_from_teacher,
@@ -93,3 +82,12 @@ class Study:
             "images": self.data.train.pixels_digest,
             "labels": self.data.train.labels_digest,
         }
+
+
+def keyed_settings(experiment: Experiment) -> dict[str, Any]:
+    """The settings as run.json holds them."""
+    settings = changed_settings(experiment.architecture)
+    if file := settings.get("weights"):
+        with Path(file).open("rb") as opened:
+            settings["weights"] = f"sha256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
+    return settings | changed_settings(experiment.schedule) | changed_settings(experiment.method)

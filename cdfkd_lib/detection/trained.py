@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -45,10 +46,19 @@ class Trained:
     def classes(self) -> tuple[str, ...]:
         return tuple(self._record["key"]["classes"])
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that differ from the defaults."""
+        return dict(self._record["key"]["settings"])
+
+    @property
+    def parent(self) -> str | None:
+        return self._record["key"]["parent"]
+
     def load(self) -> Detector:
         """A detector of its own, which can train on."""
         names = {field.name for field in fields(Architecture)}
-        settings = {n: v for n, v in self._record["key"]["settings"].items() if n in names}
+        settings = {n: v for n, v in self.settings.items() if n in names}
         if settings.get("weights"):  # the digest of a file that is no longer needed
             del settings["weights"]
         model = Detector(Architecture(**settings), len(self.classes), load_weights=False)

@@ -125,6 +125,10 @@ class UnderCorruption:
                 lines.append(
                     f"Under {title}, {name} {how} {control}: {with_interval(gain, True)} mPC."
                 )
+        for name, (trained, *_) in self._lab.runs.items():
+            seen = trained.settings.get("corruptions", TRAINING_CORRUPTIONS)
+            if set(seen) != set(TRAINING_CORRUPTIONS):
+                lines.append(f"The two groups do not fit {name}: it trained on {', '.join(seen)}.")
         return lines
 
     @styled
@@ -172,7 +176,7 @@ class UnderCorruption:
         lab, domain = self._lab, self._split.domain
         for name, seeds in lab.runs.items():
             for trained in seeds:
-                cosines = similarity(trained, lab.study.teacher_of(trained), self._split)
+                cosines = similarity(trained, lab.teacher_of(name, trained), self._split)
                 for size in SIZES:
                     for level, samples in zip(_LEVELS, cosines[size], strict=True):
                         lab.measured.add(

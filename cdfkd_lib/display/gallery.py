@@ -8,6 +8,7 @@ import torch
 
 from cdfkd_lib.data.images import read_pixels
 from cdfkd_lib.data.records import LabelledImage
+from cdfkd_lib.detection.model import Batch
 from cdfkd_lib.detection.views import View, fitted, whole_view
 from cdfkd_lib.display.lab import Lab
 
@@ -47,8 +48,8 @@ class Gallery:
     def add(self, path: Path, content: bytes | None = None) -> None:
         pixels = torch.from_numpy(read_pixels(path, content)).permute(2, 0, 1)
         name = f"yours: {path.name}"
-        no_boxes = torch.zeros(0, 4), torch.zeros(0, dtype=torch.int64)
-        self._views[name] = fitted((pixels, *no_boxes), self._short_side)
+        bare = Batch.unlabelled(pixels)
+        self._views[name] = fitted((pixels, bare.boxes[0], bare.labels[0]), self._short_side)
         self.choice.options = list(self._images | self._views)
         self.choice.value = name
 

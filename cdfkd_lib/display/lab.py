@@ -95,6 +95,12 @@ class Lab(Generic[Kind]):
         given = self.parameters
         return make_experiment(self.preset, method, given.seeds[0], given.alpha, given.beta)
 
+    def teacher_of(self, name: str, trained: Trained) -> Trained:
+        """A method's is its seed's baseline. A named run's is its parent, or else itself."""
+        if not RUN_NAME.fullmatch(name):
+            return self.study.trained(make_experiment(self.preset, "baseline", trained.seed))
+        return self.study.stored(trained.parent) if trained.parent else trained
+
     def changed(self, **settings: Any) -> "Lab[Kind]":
         """With other settings, and a folder of its own inside `out_dir`."""
         preset = self.preset.changed(**settings)
@@ -126,7 +132,7 @@ class Lab(Generic[Kind]):
 
     def show_plan(self, tests: bool = True) -> None:
         if self.rows:
-            self.show(plan_table(plan(self.study, self.rows, tests)), in_terminal=True)
+            self.show(plan_table(plan(self.study, self.rows, tests), tests), in_terminal=True)
 
     def run(self) -> Results:
         """Train and test what the store lacks, and write results.csv."""
@@ -165,7 +171,7 @@ def open_lab(
     preset, device = choose_preset(given.preset, settings), choose_device(given.device)
     # The folder follows what decides the results, however it was spelt.
     data = given.data if given.data in BUILT_IN else str(Path(given.data).expanduser().resolve())
-    deciding = replace(given, device="auto", on_code_change="stop")
+    deciding = replace(given, device="auto", on_code_change="stop", train_own=False)
     key = digest([asdict(deciding) | {"data": data}, _plain_settings(preset, settings)], 8)
     own_folder = home() / "figures" / notebook / f"{_data_name(given)}-{given.preset}-{key}"
     out_dir = Path(given.out_dir or own_folder).expanduser().absolute()

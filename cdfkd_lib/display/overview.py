@@ -48,7 +48,7 @@ def class_counts(data: Dataset) -> Table:
     )
 
 
-def plan_table(jobs: Sequence[Job]) -> Table:
+def plan_table(jobs: Sequence[Job], tests: bool) -> Table:
     lines = [
         {
             "method": job.row.method,
@@ -62,8 +62,9 @@ def plan_table(jobs: Sequence[Job]) -> Table:
     ]
     seconds = sum(job.seconds for job in jobs)
     note = (
-        f"About {duration(seconds)} of training and testing, estimated from one timed step."
+        f"About {duration(seconds)} of training{' and testing' * tests}, from one timed step."
         if seconds
-        else "Everything is reused."
+        else "Every run is reused."
     )
+    note += "" if tests else " This notebook's own measurements come on top."
     return Table("plan", "Plan", pd.DataFrame(lines), note)

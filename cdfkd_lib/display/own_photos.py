@@ -30,7 +30,9 @@ def detect_photos(lab: Lab[RobustnessParameters]) -> None:
     images, out_dir = photos.images, lab.out_dir / "detections"
     with progress_bar(f"Detecting with {name}", len(images), "images") as bar:
         found = predict(trained.detector, images, bar.update)
-    write_atomically(out_dir / "coco.json", json.dumps(as_coco(photos, found, trained.classes)))
+    credit = f"Model-labelled by {name}. {lab.origin}"
+    coco = {"info": {"description": credit}} | as_coco(photos, found, trained.classes)
+    write_atomically(out_dir / "coco.json", json.dumps(coco))
 
     count, shape = min(len(images), _SHOWN), (images[0].height, images[0].width)
     title = f"Model-labelled by {name}"
@@ -40,7 +42,9 @@ def detect_photos(lab: Lab[RobustnessParameters]) -> None:
         zoom = min(canvas.zoom_for(pixels), _MAX_SIDE / max(pixels.shape))
         picture = canvas.marked(pixels, named_marks(*own, trained.classes), zoom)
         # With its old suffix too, so that a.png and a.jpg do not share a name.
-        write_atomically(out_dir / f"{path.name}.jpg", canvas.jpeg(picture))
+        write_atomically(
+            out_dir / f"{path.name}.jpg", canvas.sheet([[(path.name, picture)]], credit)
+        )
         if position < count:
             pictures.draw(panels.flat[position], picture, path.name)
     lab.show(figure)

@@ -12,6 +12,7 @@ import torch
 from cdfkd_lib.corruptions import CORRUPTIONS, HELD_OUT_CORRUPTIONS, Corruption
 from cdfkd_lib.detection.losses import global_loss
 from cdfkd_lib.detection.model import Detector, Features
+from cdfkd_lib.detection.study import keyed_settings
 from cdfkd_lib.detection.views import View, as_array, as_batch, student_view
 from cdfkd_lib.display import canvas
 from cdfkd_lib.display.gallery import Gallery
@@ -20,6 +21,7 @@ from cdfkd_lib.display.live import Live
 from cdfkd_lib.display.marks import judged_marks, named_marks, plain_marks
 from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.store import CodeChangedError
 
 _METHODS = ("baseline", "cdfkd")  # the first is the teacher
 _LEGEND = "Blue: found. Red, dashed: missed. Yellow: false."
@@ -100,18 +102,27 @@ class _Sliders:
 
     def _load_detectors(self) -> bool:
         """From finished runs. A switch must never start a training."""
-        lab = self._lab
-        experiments = {method: lab.experiment(method) for method in _METHODS}
-        if not self._detectors:
-            if lab.store.runs() and all(lab.study.locate(e).finished for e in experiments.values()):
-                self._detectors = {m: lab.study.trained(e).detector for m, e in experiments.items()}
-            else:
-                self.live.controls["detect"].value = False
-                self.live.say(
-                    "There are no finished runs of baseline and cdfkd with these parameters yet. "
-                    "Run notebook 03 or 04, then switch the detectors on."
-                )
-        return bool(self._detectors)
+        if self._detectors:
+            return True
+        lab, experiments = self._lab, [self._lab.experiment(method) for method in _METHODS]
+        why_not = (
+            "There are no finished runs of baseline and cdfkd with these parameters yet. "
+            "Run notebook 03 or 04, then switch the detectors on."
+        )
+        # The settings first: locating a run needs all of its data, which may not be rendered.
+        stored = [run.record()["key"]["settings"] for run in lab.store.runs()]
+        try:
+            if all(
+                keyed_settings(e) in stored and lab.study.locate(e).finished for e in experiments
+            ):
+                detectors = (lab.study.trained(experiment).detector for experiment in experiments)
+                self._detectors = dict(zip(_METHODS, detectors, strict=True))
+                return True
+        except CodeChangedError as error:
+            why_not = str(error)
+        self.live.controls["detect"].value = False
+        self.live.say(why_not)
+        return False
 
     @torch.no_grad()
     def _detections(self, method: str, clean: View, seen: View, zoom: float) -> canvas.Panel:

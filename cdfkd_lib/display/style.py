@@ -18,8 +18,10 @@ _METHOD_COLOURS = {
     "instance_only": "#009e73",
     "cdfkd": "#0072b2",
     "cdfkd_no_downscale": "#cc79a7",
+    "cdfkd_a0.5_b1.5": "#882255",
+    "cdfkd_a1.5_b0.5": "#332288",
 }
-_OTHER_COLOURS = ("#d55e00", "#882255", "#117733", "#332288")  # for pairs and named runs
+_OTHER_COLOURS = ("#d55e00", "#117733", "#999933", "#44aa99")  # for other pairs and named runs
 BOX_COLOURS = {"found": "#56b4e9", "missed": "#ff2a1a", "false alarm": "#ffe000"}
 DASHED = "missed"  # so that colour alone tells nothing
 _RC: Any = {

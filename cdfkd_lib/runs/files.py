@@ -15,5 +15,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except PermissionError as error:  # on Windows, a spreadsheet locks the file that it shows
+        error.add_note(f"If {path.name} is open in another program, close it and run this again.")
+        raise
     finally:
         partial.unlink(missing_ok=True)

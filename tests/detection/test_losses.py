@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import roi_align
 
-from cdfkd_lib.detection.losses import global_loss, instance_loss, total_loss
+from cdfkd_lib.detection.losses import _enlarged, global_loss, instance_loss, total_loss
 from cdfkd_lib.detection.model import Features
 
 NO_BOXES = torch.zeros(0, 4)
@@ -89,3 +89,17 @@ def test_neither_scale_nor_padding_counts(seed, scale, padding):
     assert instance_loss(wanted, plain) == pytest.approx(
         1 - torch.cosine_similarity(*pooled).item(), abs=1e-5
     )
+
+
+@given(height=st.integers(116, 192), width=st.integers(231, 384))
+def test_the_global_loss_compares_the_same_places_at_every_scale(height, width):
+    def places(height, width):
+        """Each cell holds where in its image it lies."""
+        rows, columns = ((torch.arange(-(-n // 32)) + 0.5) * 32 / n for n in (height, width))
+        maps = torch.stack(torch.meshgrid(rows - 0.5, columns - 0.5, indexing="ij"))
+        return features(maps[None], stride=32, sizes=[(height, width)])
+
+    teacher, student = places(192, 384), places(height, width)
+    enlarged = _enlarged(student.maps[0], (height, width), (6, 12), (192, 384))
+    torch.testing.assert_close(enlarged[..., 1:-1, 1:-1], teacher.maps[..., 1:-1, 1:-1])
+    assert global_loss(teacher, student) < 0.005  # the rim has no cell beyond it to read

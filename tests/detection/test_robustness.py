@@ -40,7 +40,6 @@ def test_each_severity_is_tested_once_on_the_corrupted_files(smoke, study, monke
 
 def test_a_teacher_is_like_itself_on_clean_images_only(smoke, study):
     teacher = study.trained(make_experiment(smoke, "baseline"))
-    assert study.teacher_of(study.trained(make_experiment(smoke, "cdfkd"))) == teacher
-    cosines = robustness.similarity(teacher, study.teacher_of(teacher), study.data.test)["medium"]
+    cosines = robustness.similarity(teacher, teacher, study.data.test)["medium"]
     assert cosines[0, 0] == pytest.approx(100, abs=1e-2)
     assert cosines[5, 0] < cosines[1, 0] < 99.99

@@ -118,7 +118,9 @@ def test_means_and_gains_are_those_of_their_parts(smoke, study, monkeypatch):
     def made_up(self, experiment, label):
         def scores(split):
             level = 10 * len(split.domain) + experiment.seed + 3 * experiment.method.alpha
-            return {(m, "all"): level + np.arange(4.0) for m in ("mAP50", "weighted_AP50")}
+            return {
+                (m, "all"): level + np.arange(4.0) for m in ("mAP50", "weighted_AP50", "mAP_small")
+            }
 
         return SimpleNamespace(run=self.locate(experiment), seed=experiment.seed, scores=scores)
 
