@@ -17,6 +17,7 @@ from cdfkd_lib.detection.trained import predictions_path
 
 _TEACHER_COST = 0.3  # of a plain step: its backbone alone, forward only
 _CORRUPTION_COST = 0.15
+_PROBE_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,14 @@ def _probe(study: Study, architecture: Architecture, schedule: Schedule) -> tupl
         )
 
     def timed(work: Callable[[], object]) -> float:
-        work()  # the first call builds kernels
-        start = time.perf_counter()
-        work()
-        if study.device.type == "cuda":
-            torch.cuda.synchronize(study.device)
-        return time.perf_counter() - start
+        """The best of a few calls, as the first ones build kernels and map memory."""
+        times: list[float] = []
+        while len(times) < 2 or (len(times) < 5 and sum(times) < _PROBE_SECONDS):
+            start = time.perf_counter()
+            work()
+            if study.device.type == "cuda":
+                torch.cuda.synchronize(study.device)
+            times.append(time.perf_counter() - start)
+        return min(times)
 
     return timed(step), timed(lambda: predict(model, images)) / len(images)

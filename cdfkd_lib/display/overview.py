@@ -62,7 +62,7 @@ def plan_table(jobs: Sequence[Job], tests: bool) -> Table:
     ]
     seconds = sum(job.seconds for job in jobs)
     note = (
-        f"About {duration(seconds)} of training{' and testing' * tests}, from one timed step."
+        f"About {duration(seconds)} of training{' and testing' * tests}, from a few timed steps."
         if seconds
         else "Every run is reused."
     )

@@ -1,6 +1,7 @@
 """Every notebook, run as users run it."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,7 +41,8 @@ def test_a_notebook_runs_at_smoke(name, tmp_path, workspace):
     parameters, files = CASES[name]
     done = papermill(NOTEBOOKS / f"{name}.ipynb", tmp_path, *parameters)
     assert done.returncode == 0, done.stderr
-    (out_dir,) = (workspace / "figures" / name).iterdir()
+    out_dir = Path(re.findall("^Saved in (.+)", done.stderr, re.MULTILINE)[-1])
+    assert out_dir.parent == workspace / "figures" / name
     for pattern in files.split():
         assert list(out_dir.glob(pattern)), pattern
     for table in out_dir.glob("*.md"):
