@@ -82,7 +82,7 @@ _QUICK = replace(_STANDARD, street_size=StreetSize()).changed(
     finest_stride=8,
     crop=None,
     lr=8e-4,
-    epochs=8,
+    epochs=6,
     epoch_size=400,
     student_epochs=3,
     proposals=100,
