@@ -4,6 +4,7 @@ It trains the `quick` preset's default rows if the store lacks them.
 """
 
 import io
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -41,7 +42,8 @@ def main() -> None:
         heat.across_domains(open_lab("readme", heat.HeatParameters, runs="baseline, cdfkd")),
         lab.origin,
     )
-    live = sliders.explore(open_lab("readme", sliders.SliderParameters), detect=True)
+    with redirect_stdout(io.StringIO()):  # outside Jupyter, a widget prints its description
+        live = sliders.explore(open_lab("readme", sliders.SliderParameters), detect=True)
     (FOLDER / "sliders.jpg").write_bytes(live.picture.value)
 
 
