@@ -115,7 +115,7 @@ def test_detections_are_in_the_original_images_pixels(smoke, study, monkeypatch)
 
 
 def test_means_and_gains_are_those_of_their_parts(smoke, study, monkeypatch):
-    def made_up(self, experiment, label):
+    def made_up(self, experiment, label=None):
         def scores(split):
             level = 10 * len(split.domain) + experiment.seed + 3 * experiment.method.alpha
             return {
