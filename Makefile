@@ -19,7 +19,7 @@ lab: $(INSTALLED)
 	$(BIN)/python -m jupyterlab notebooks $(OPTIONS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -q --numprocesses=logical --maxprocesses=4 --dist=loadfile
+	$(BIN)/python -m pytest -q --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/python -m ruff check .

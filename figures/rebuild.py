@@ -13,7 +13,7 @@ from PIL import Image
 from cdfkd_lib.data import street
 from cdfkd_lib.display import canvas, heat, pictures, plots, sliders
 from cdfkd_lib.display.lab import open_lab
-from cdfkd_lib.display.style import render, styled
+from cdfkd_lib.display.style import grid, render, styled
 
 FOLDER = Path(__file__).parent
 SCENE = 7
@@ -22,7 +22,7 @@ SCENE = 7
 @styled
 def contact_sheet() -> Figure:
     domains, size = (street.SOURCE, *street.TARGETS, street.DEVELOPMENT[0]), (768, 384)
-    figure, panels = pictures.grid("street", "", 2, 3, size[::-1])
+    figure, panels = grid("street", "", 2, 3, size[::-1])
     for axes, domain in zip(panels.flat, domains, strict=True):
         photo = street.photograph(street.make_scene(SCENE), domain, size)
         pictures.draw(axes, photo.pixels, domain)

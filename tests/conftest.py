@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that no worker is left with one of them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "notebooks")
+
+
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.setenv("CDFKD_HOME", str(tmp_path / "workspace"))
@@ -18,10 +23,15 @@ def workspace(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def bdd_weather():
+def real_data():
     if not os.environ.get("CDFKD_TEST_DATA"):
         pytest.skip("CDFKD_TEST_DATA names no folder of real data")
-    return Path(os.environ["CDFKD_TEST_DATA"]) / "bdd-weather"
+    return Path(os.environ["CDFKD_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def bdd_weather(real_data):
+    return real_data / "bdd-weather"
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.live import Live
 from cdfkd_lib.display.marks import Mark, plain_marks
 from cdfkd_lib.display.parameters import Parameters
-from cdfkd_lib.display.style import styled
+from cdfkd_lib.display.style import grid, styled
 from cdfkd_lib.display.tables import Table, with_interval
 from cdfkd_lib.errors import require_choice
 
@@ -72,7 +72,7 @@ def across_domains(lab: Lab[HeatParameters]) -> Figure:
         f"{data.classes[label]} detections"
     )
     shape = images[0].height, images[0].width
-    figure, panels = pictures.grid("heatmaps", title, len(images), 1 + len(lab.runs), shape)
+    figure, panels = grid("heatmaps", title, len(images), 1 + len(lab.runs), shape)
     for (first, *others), split, image in zip(panels, data.test_splits, images, strict=True):
         pixels, boxes, labels = whole_view(image, min(image.height, image.width))
         marks = plain_marks(boxes[labels == label].numpy())

@@ -1,4 +1,4 @@
-"""A detection notebook's set-up: open the data and the runs, and save what is shown."""
+"""A detection notebook's set-up: open the data and the runs."""
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -7,8 +7,6 @@ from typing import Any, Generic
 
 import pandas as pd
 import torch
-from IPython.display import Image, Markdown, display
-from matplotlib.figure import Figure
 
 from cdfkd_lib.data.loading import BUILT_IN, StreetSize, load_dataset
 from cdfkd_lib.data.records import Dataset
@@ -22,14 +20,13 @@ from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
+from cdfkd_lib.display.page import Page, output_folder
 from cdfkd_lib.display.parameters import RUN_NAME, Kind, Parameters, checked
-from cdfkd_lib.display.style import render
-from cdfkd_lib.display.tables import Table, csv_text, escape_markdown
-from cdfkd_lib.errors import InputError
+from cdfkd_lib.display.tables import csv_text
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
 from cdfkd_lib.runs.files import write_atomically
-from cdfkd_lib.runs.progress import say, say_in_terminal
+from cdfkd_lib.runs.progress import say
 from cdfkd_lib.runs.store import RunStore, plain
 from cdfkd_lib.runs.workspace import home
 
@@ -37,7 +34,7 @@ _FEW_STREETS = StreetSize(train=1, val=1, test=5)
 
 
 @dataclass(frozen=True)
-class Lab(Generic[Kind]):
+class Lab(Page, Generic[Kind]):
     parameters: Kind
     preset: Preset
     device: torch.device
@@ -83,7 +80,6 @@ class Lab(Generic[Kind]):
 
     @property
     def origin(self) -> str:
-        """Stands under every measured table and figure."""
         given = self.parameters
         changed = "" if self.preset == choose_preset(given.preset) else " with changed settings"
         seeds = f"seed{'s' * (len(given.seeds) > 1)} {', '.join(map(str, given.seeds))}"
@@ -106,25 +102,6 @@ class Lab(Generic[Kind]):
         preset = self.preset.changed(**settings)
         out_dir = self.out_dir / f"changed-{digest(_plain_settings(preset, settings), 8)}"
         return replace(self, preset=preset, out_dir=out_dir, measured=Measurements())
-
-    def show(self, *items: Table | Figure | list[str], in_terminal: bool = False) -> None:
-        """Display tables, figures and lists of findings. The first two are saved in `out_dir`."""
-        for item in items:
-            if isinstance(item, Table):
-                note = item.note if item.published else f"{item.note} {self.origin}".strip()
-                table = replace(item, note=note)
-                write_atomically(self.out_dir / f"{table.name}.md", table.markdown())
-                write_atomically(self.out_dir / f"{table.name}.tex", table.latex())
-                display(table)
-                if in_terminal:
-                    say_in_terminal(f"\n{table}\n")
-            elif isinstance(item, Figure):
-                files = {suffix: render(item, self.origin, suffix) for suffix in ("png", "pdf")}
-                for suffix, content in files.items():
-                    write_atomically(self.out_dir / f"{item.get_label()}.{suffix}", content)
-                display(Image(files["png"], alt=item.get_suptitle()))
-            else:
-                display(Markdown("\n".join(f"- {escape_markdown(line)}" for line in item)))
 
     def show_data(self) -> None:
         self.show(data_counts(self.study.data), in_terminal=True)
@@ -173,15 +150,11 @@ def open_lab(
     data = given.data if given.data in BUILT_IN else str(Path(given.data).expanduser().resolve())
     deciding = replace(given, device="auto", on_code_change="stop", train_own=False)
     key = digest([asdict(deciding) | {"data": data}, _plain_settings(preset, settings)], 8)
-    own_folder = home() / "figures" / notebook / f"{_data_name(given)}-{given.preset}-{key}"
-    out_dir = Path(given.out_dir or own_folder).expanduser().absolute()
+    out_dir = output_folder(given.out_dir, notebook, f"{_data_name(given)}-{given.preset}-{key}")
 
     lab = Lab(given, preset, device, RunStore(home() / "runs", given.on_code_change), out_dir)
     given.check(lab.samples)
-    try:
-        out_dir.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"`out_dir` cannot be made: {error}") from error
+    lab.make_out_dir()
     say(f"Computing on {device} in {str(compute_dtype(device)).removeprefix('torch.')}.")
     return lab
 

@@ -11,7 +11,7 @@ from cdfkd_lib.display import canvas, pictures
 from cdfkd_lib.display.corrupted import RobustnessParameters
 from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.marks import named_marks
-from cdfkd_lib.display.style import styled
+from cdfkd_lib.display.style import grid, styled
 from cdfkd_lib.display.tables import Table
 from cdfkd_lib.runs.files import write_atomically
 from cdfkd_lib.runs.progress import progress_bar, say
@@ -36,7 +36,7 @@ def detect_photos(lab: Lab[RobustnessParameters]) -> None:
 
     count, shape = min(len(images), _SHOWN), (images[0].height, images[0].width)
     title = f"Model-labelled by {name}"
-    figure, panels = pictures.grid("photos", title, -(-count // 2), 2, shape)
+    figure, panels = grid("photos", title, -(-count // 2), 2, shape)
     for position, own in enumerate(found.by_image(len(images))):
         path, pixels = images[position].path, read_pixels(images[position].path)
         zoom = min(canvas.zoom_for(pixels), _MAX_SIDE / max(pixels.shape))

@@ -17,7 +17,7 @@ from cdfkd_lib.detection.model import Batch
 from cdfkd_lib.detection.results import Results
 from cdfkd_lib.detection.views import as_array
 from cdfkd_lib.display.marks import Mark, judged_marks, plain_marks
-from cdfkd_lib.display.style import BOX_COLOURS, DASHED, PAGE_WIDTH, new_figure, styled
+from cdfkd_lib.display.style import BOX_COLOURS, DASHED, grid, styled
 
 
 @styled
@@ -119,18 +119,6 @@ def typical(split: Split, label: int | None = None) -> int:
     """An image busier than three in four, in all classes or one. No method has a say."""
     counts = [len(i.labels) if label is None else (i.labels == label).sum() for i in split.images]
     return int(np.argsort(counts, kind="stable")[len(counts) * 3 // 4])
-
-
-def grid(
-    name: str, title: str, lines: int, columns: int, shape: Sequence[int], caption_lines: int = 1
-) -> tuple[Figure, Any]:
-    """Bare panels for images of `shape`, which is height and width."""
-    panel_height = PAGE_WIDTH / columns * min(shape[0] / shape[1], 1.5)
-    figure = new_figure(name, title, 0.6 + lines * (panel_height + 0.08 + 0.15 * caption_lines))
-    panels = figure.subplots(lines, columns, squeeze=False)
-    for axes in panels.flat:
-        axes.set_axis_off()
-    return figure, panels
 
 
 def draw(axes: Any, pixels: Any, caption: str, marks: Sequence[Mark] = ()) -> None:

@@ -52,6 +52,18 @@ def new_figure(name: str, title: str, height: float) -> Figure:
     return figure
 
 
+def grid(
+    name: str, title: str, lines: int, columns: int, shape: Sequence[int], caption_lines: int = 1
+) -> tuple[Figure, Any]:
+    """Bare panels for images of `shape`, which is height and width."""
+    panel_height = PAGE_WIDTH / columns * min(shape[0] / shape[1], 1.5)
+    figure = new_figure(name, title, 0.6 + lines * (panel_height + 0.08 + 0.15 * caption_lines))
+    panels = figure.subplots(lines, columns, squeeze=False)
+    for axes in panels.flat:
+        axes.set_axis_off()
+    return figure, panels
+
+
 def grouped_bars(
     figure: Figure, groups: Sequence[str], bars: Mapping[str, Sequence[tuple[float, float, float]]]
 ) -> Any:

@@ -1,5 +1,6 @@
-"""Notebook 01's first controls, and a slow and fragile corruption, in real JupyterLab."""
+"""Notebook 01's first controls, a slow and fragile corruption, and a scan, in real JupyterLab."""
 
+import io
 import os
 from pathlib import Path
 
@@ -30,6 +31,13 @@ def slow(images, severity, generator):
 
 slow_controls = sliders.explore(lab, own=[slow])
 """
+SCAN = """
+from cdfkd_lib.display.scans import turning
+from cdfkd_lib.display.scans.lab import open_scans
+
+turning._MAX_POINTS = 4000  # WebGL runs on the CPU here
+turning.show(open_scans("07", frame=0))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +49,7 @@ def folder(tmp_path_factory):
 def page(folder, shared_workspace):
     notebook = nbformat.read(Path(__file__).parents[2] / "notebooks/01_corruptions.ipynb", 4)
     notebook.cells = [cell for cell in notebook.cells[:5] if cell.cell_type == "code"]
-    notebook.cells.append(nbformat.v4.new_code_cell(SLOW))
+    notebook.cells += map(nbformat.v4.new_code_cell, (SLOW, SCAN))
     nbformat.write(notebook, folder / "01.ipynb")
     expect.set_options(timeout=60_000)
     with pytest.MonkeyPatch.context() as patch:
@@ -67,7 +75,8 @@ def pixels_of(controls):
 
 
 def test_a_slider_changes_the_students_half_of_the_picture(controls, page):
-    expect(page.locator(".jp-OutputArea img:visible")).to_have_count(2)  # the stills are hidden
+    expect(page.locator(".jp-RenderedImage img:visible")).to_have_count(0)  # the stills are hidden
+    expect(page.locator(".jp-RenderedImage img")).to_have_count(2)
     before = np.reshape(pixels_of(controls), (16, 64, 4))
     browser.seconds_to_picture(controls, "severity")
     change = np.abs(np.reshape(pixels_of(controls), before.shape) - before)
@@ -122,3 +131,27 @@ def test_a_file_that_is_no_image_gets_a_message_and_a_large_photograph_loads(
     upload(tmp_path / "a &amp; b.jpg")
     expect(controls.get_by_label("image")).to_have_value("yours: a &amp; b.jpg")
     expect(controls.get_by_role("status")).to_have_count(0)
+
+
+def test_a_scan_is_drawn_changes_its_colours_and_turns(page):
+    page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(4)")
+    plot = page.locator(".jp-RenderedPlotly")
+    plot.hover()
+    expect(plot.locator(".gl-container canvas").first).to_be_visible()
+
+    def colourful_once(condition):
+        for _ in range(100):
+            pixels = np.array(Image.open(io.BytesIO(plot.screenshot())).convert("RGB"))
+            if condition(colourful := np.ptp(pixels, axis=2) > 30):
+                return colourful
+            page.wait_for_timeout(200)
+        pytest.fail("The 3D view did not change.")
+
+    by_height = colourful_once(lambda now: now.sum() > 3000)
+    plot.locator(".updatemenu-button", has_text="class").click()
+    by_class = colourful_once(lambda now: 500 < now.sum() < 0.7 * by_height.sum())
+    plot.hover()
+    page.mouse.down()
+    page.mouse.move(plot.bounding_box()["x"] + 200, plot.bounding_box()["y"] + 300)
+    page.mouse.up()
+    colourful_once(lambda now: (now & by_class).sum() < by_class.sum() / 2)

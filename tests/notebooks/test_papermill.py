@@ -20,6 +20,7 @@ CASES = {
     "01_corruptions": (["train_own", "true"], "corruptions.png sliders.jpg changed-*/results.csv"),
     "05_gradcam": ([], "results.csv heatmaps.png heatmap_controls.jpg focus_eigencam.md"),
     "06_robustness": ([], "results.csv corruption_grid.png confusion.png detections/coco.json"),
+    "07_lidar_views": ([], "objects.md scan.png from_above.pdf object.jpg points.ply boxes.ply"),
 }
 
 

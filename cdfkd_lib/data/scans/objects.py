@@ -1,0 +1,136 @@
+"""Objects that both sensors saw: the points in a box, and the camera's crop of it."""
+
+import io
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+
+from cdfkd_lib.data.file_cache import Arrays, cached_arrays
+from cdfkd_lib.data.images import read_pixels
+from cdfkd_lib.data.scans.records import Frame, Recording
+from cdfkd_lib.errors import InputError
+from cdfkd_lib.fingerprint import code_fingerprint, digest
+from cdfkd_lib.runs.progress import progress_bar
+
+FATES = ("kept", "too few points", "no camera")
+CROP_SIDE = 112
+_CONTEXT = 1.25  # a crop's side over the longer side of its box in the image
+_CODE = code_fingerprint(["data/scans", "data/street", "data/images.py"])
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Columns, so that a large data set is a few arrays. Crops are JPEG, at a tenth of the size."""
+
+    classes: tuple[str, ...]
+    labels: np.ndarray  # (N,) positions in `classes`
+    frames: np.ndarray  # (N,) frame numbers
+    boxes: np.ndarray  # (N,) positions among their frame's boxes
+    fates: np.ndarray  # (classes, FATES) counts
+    all_points: np.ndarray
+    point_bounds: np.ndarray  # (N + 1,)
+    all_crops: np.ndarray
+    crop_bounds: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def points(self, position: int) -> np.ndarray:
+        """(P, 4), as in the scan: moving them into the box's frame would give its heading away."""
+        return self.all_points[slice(*self.point_bounds[position : position + 2])]
+
+    def crop(self, position: int) -> np.ndarray:
+        content = self.all_crops[slice(*self.crop_bounds[position : position + 2])]
+        return read_pixels(Path(f"crop {position}"), content.tobytes())
+
+
+class _Cut(NamedTuple):
+    box: int
+    label: int
+    fate: int
+    points: np.ndarray
+    crop: bytes = b""
+
+
+def load_objects(
+    recording: Recording, numbers: Sequence[int], classes: Sequence[str], min_points: int
+) -> Objects:
+    """The objects of these frames. They are extracted once, and again when a file changes."""
+    files = sorted({str(path) for number in numbers for path in recording.files(number)})
+    key = digest([recording.name, files, list(numbers), classes, min_points], 16)
+    extract = partial(_extract, recording, numbers, tuple(classes), min_points)
+    try:
+        columns = cached_arrays(f"objects/{key}.objects", _CODE, files, extract)
+    except FileNotFoundError as error:
+        raise InputError(f"{recording.name} lacks the file {error.filename}.") from error
+    return Objects(tuple(classes), **columns)
+
+
+def _extract(
+    recording: Recording, numbers: Sequence[int], classes: tuple[str, ...], min_points: int
+) -> Arrays:
+    kept: list[tuple[int, _Cut]] = []
+    fates = np.zeros((len(classes), len(FATES)), np.int64)
+    pool = ThreadPoolExecutor(torch.get_num_threads())  # decoding and resizing release the GIL
+    try:
+        with progress_bar("Extracting objects", len(numbers), "frames") as bar:
+            by_frame = pool.map(lambda n: _cuts(recording.read(n), classes, min_points), numbers)
+            for number, cuts in zip(numbers, by_frame, strict=True):
+                for cut in cuts:
+                    fates[cut.label, cut.fate] += 1
+                kept += [(number, cut) for cut in cuts if cut.crop]
+                bar.update()
+    finally:
+        pool.shutdown(cancel_futures=True)  # an error must not wait for the other frames
+    cuts = [cut for _, cut in kept]
+    return {
+        "labels": np.array([cut.label for cut in cuts], np.int64),
+        "frames": np.array([number for number, _ in kept], np.int64),
+        "boxes": np.array([cut.box for cut in cuts], np.int64),
+        "fates": fates,
+        "all_points": np.concatenate([np.zeros((0, 4), np.float32), *(c.points for c in cuts)]),
+        "point_bounds": np.cumsum([0, *(len(cut.points) for cut in cuts)]),
+        "all_crops": np.frombuffer(b"".join(cut.crop for cut in cuts), np.uint8),
+        "crop_bounds": np.cumsum([0, *(len(cut.crop) for cut in cuts)]),
+    }
+
+
+def _cuts(frame: Frame, classes: tuple[str, ...], min_points: int) -> list[_Cut]:
+    """Each object's crop comes from the camera in which it is largest."""
+    names, photos = frame.boxes.names, {}
+    outlines = [camera.outlines(frame.boxes) for camera in frame.cameras]
+    cuts = []
+    for box, members in enumerate(frame.boxes.members(frame.points)):
+        if names[box] not in classes:
+            continue
+        cut = partial(_Cut, box, classes.index(names[box]), points=frame.points[members])
+        areas = [(own[box, 2:] - own[box, :2]).prod() for own in outlines]
+        if len(members) < min_points:
+            cuts.append(cut(FATES.index("too few points")))
+        elif max(areas, default=0) < 1:
+            cuts.append(cut(FATES.index("no camera")))
+        else:
+            best = int(np.argmax(areas))
+            if best not in photos:
+                photos[best] = Image.fromarray(frame.cameras[best].pixels())
+            cuts.append(cut(FATES.index("kept"), crop=_crop(photos[best], outlines[best][box])))
+    return cuts
+
+
+def _crop(photo: Image.Image, outline: np.ndarray) -> bytes:
+    """Square, so that the object keeps its shape. Beyond the image it is black."""
+    centre = (outline[:2] + outline[2:]) / 2
+    side = max(round(_CONTEXT * (outline[2:] - outline[:2]).max()), 1)
+    left, top = (centre - side / 2).round().astype(int).tolist()
+    square = photo.crop((left, top, left + side, top + side))
+    content = io.BytesIO()
+    small = square.resize((CROP_SIDE, CROP_SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
+    small.save(content, "JPEG", quality=95)
+    return content.getvalue()

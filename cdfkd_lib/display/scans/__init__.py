@@ -1,0 +1,1 @@
+"""Notebook 07: views of LiDAR scans and of their objects."""
