@@ -34,7 +34,7 @@ def cached_arrays(name: str, code: str, files: Sequence[str], read: Callable[[],
         write_atomically(path, _seal(stamp, payload) + payload)
     except OSError as error:
         warnings.warn(
-            f"Cannot write to {path.parent} ({error.strerror}), so the labels are parsed anew "
+            f"Cannot write to {path.parent} ({error.strerror}), so the data is read anew "
             "each time. Set CDFKD_HOME to a folder that you can write to.",
             stacklevel=1,
         )

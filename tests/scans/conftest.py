@@ -85,7 +85,7 @@ def nuscenes(tmp_path):
                 points = rng.uniform((-12, -12, -2, 0, 0), (12, 12, 2, 255, 31), (5000, 5))
                 np.float32(points).tofile(path)
             else:
-                Image.new("RGB", (160, 90), "green").save(path)
+                Image.new("RGB", (160, 90), "green" if channel == "CAM_BACK" else "red").save(path)
             tables["ego_pose"].append({"token": token} | pose(place, 0.2, Quaternion()))
             tables["sample_data"].append(
                 {"token": token, "sample_token": sample, "ego_pose_token": token}

@@ -50,6 +50,14 @@ def test_objects_and_why_others_are_dropped(kitti):
     assert len(objects_of(kitti, 3)) == 0
 
 
+def test_an_object_with_only_a_corner_in_the_image_has_no_camera(kitti):
+    # The image ends 11 m to the right at this depth. The car spans 10.5 to 14.5 m.
+    (kitti / "training/label_2/000000.txt").write_text("Car 0 0 0 0 0 0 0 2 2 4 12.5 1 11 0")
+    points = [[10, -right, 0, 0] for right in (10.6, 12, 13, 14, 14.4)]
+    np.float32(points).tofile(kitti / "training/velodyne/000000.bin")
+    assert objects_of(kitti).fates[0].tolist() == [1, 0, 1]
+
+
 def test_objects_are_extracted_once_and_again_after_an_edit(kitti, capsys):
     first = objects_of(kitti)
     assert "Extracting" in capsys.readouterr().out
@@ -79,6 +87,9 @@ def test_drives_come_from_the_mapping_and_are_one_without_it(kitti):
     (kitti / "mapping").mkdir()
     (kitti / "mapping/train_mapping.txt").write_text("day a 01\nday b 02\nday c 03\n")
     (kitti / "mapping/train_rand.txt").write_text("3,2,1")
+    assert load_recording(kitti, 0).scenes == {0: "c", 2: "a"}
+    (kitti / "devkit_object").mkdir()
+    shutil.move(kitti / "mapping", kitti / "devkit_object")
     assert load_recording(kitti, 0).scenes == {0: "c", 2: "a"}
 
 

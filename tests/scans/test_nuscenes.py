@@ -69,7 +69,8 @@ def test_scenes_classes_and_objects(nuscenes):
     objects = load_objects(recording, range(4), recording.classes, 1)
     assert [objects.classes[label] for label in objects.labels] == ["car", "pedestrian"] * 4
     # The pedestrian is behind, so its crop is green only if it comes from the back camera.
-    np.testing.assert_allclose(objects.crop(1)[56, 56], [0, 128, 0], atol=4)
+    middles = [objects.crop(position)[56, 56] for position in (0, 1)]
+    np.testing.assert_allclose(middles, [[255, 0, 0], [0, 128, 0]], atol=4)
 
 
 def test_two_versions_must_be_told_apart(nuscenes):
@@ -86,6 +87,9 @@ def test_a_missing_file_is_named(nuscenes):
     recording = load_recording(nuscenes, 0)
     with pytest.raises(InputError, match=r"sample-0-CAM_BACK\.jpg"):
         load_objects(recording, range(4), recording.classes, 1)
+    (nuscenes / "v1.0-mini/scene.json").write_text("[{")
+    with pytest.raises(InputError, match=r"scene\.json"):
+        load_recording(nuscenes, 0)
     (nuscenes / "v1.0-mini/ego_pose.json").unlink()
     with pytest.raises(InputError, match=r"ego_pose\.json"):
         load_recording(nuscenes, 0)

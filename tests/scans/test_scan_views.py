@@ -71,7 +71,9 @@ def test_a_frame_without_points_or_boxes_still_shows(kitti, capsys):
     lab = open_scans("07", data=str(kitti), frame=0)
     lab.show(lab.object_counts(), figures.from_above(lab), figures.over_the_cameras(lab))
     turning.show(lab)
+    (lab.out_dir / "boxes.ply").touch()
     turning.export(lab)
+    assert not (lab.out_dir / "boxes.ply").exists()
     assert "Frame 0 has no boxes." in capsys.readouterr().out
     with pytest.raises(InputError, match="Lower `min_points`"):
         browser.explore(lab)

@@ -33,13 +33,14 @@ def open_kitti(name: str, folder: Path) -> Recording:
         if missing := [number for number in numbers if number not in parts[part]]:
             raise InputError(
                 f"Frame {missing[0]:06d} has no {what} in {folder / part}. That is so for "
-                f"{len(missing):,} of the {len(numbers):,} labelled frames."
+                f"{len(missing):,} of the {len(numbers):,} labelled frames. Unpack all "
+                f"archives into one folder, so that it holds {LAYOUT}."
             )
 
     def files(number: int) -> list[Path]:
         return [found[number] for found in parts.values()]
 
-    drives = _drives(folder.parent / "mapping", numbers)
+    drives = _drives(folder.parent, numbers)
     return Recording(name, CLASSES, ALL_CLASSES, drives, lambda n: _frame(*files(n)), files)
 
 
@@ -48,9 +49,10 @@ def _numbered(folder: Path, suffixes: tuple[str, ...]) -> dict[int, Path]:
     return {int(p.stem): p for p in paths if p.stem.isdecimal() and p.suffix.lower() in suffixes}
 
 
-def _drives(mapping: Path, numbers: list[int]) -> dict[int, str]:
+def _drives(root: Path, numbers: list[int]) -> dict[int, str]:
     """Without the devkit's mapping all frames are one drive, so that no split can part them."""
-    if not mapping.is_dir():
+    mapping = next(iter([*root.glob("mapping"), *sorted(root.glob("*/mapping"))]), None)
+    if mapping is None:
         return dict.fromkeys(numbers, UNKNOWN_DRIVE)
     lines = _text(mapping / "train_rand.txt").replace(",", " ").split()
     drives = _text(mapping / "train_mapping.txt").split()[1::3]  # date, drive, frame

@@ -1,5 +1,6 @@
 """nuScenes' keyframes, through its devkit. Frames are numbered by scene name, then by time."""
 
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from cdfkd_lib.data.scans.records import Boxes, Camera, Frame, Recording, read_scan
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.progress import say
 
 LAYOUT = "{v1.0-mini or v1.0-trainval, samples, maps}"
 CLASSES = ("pedestrian", "bicycle", "car", "motorcycle", "bus", "truck")  # shared with the thesis
@@ -17,12 +19,7 @@ _LIDAR = "LIDAR_TOP"
 
 def open_nuscenes(name: str, tables: Path) -> Recording:
     """`tables` is the version folder."""
-    from nuscenes.nuscenes import NuScenes  # it loads OpenCV and scikit-learn
-
-    try:
-        devkit = NuScenes(tables.name, str(tables.parent), verbose=False)
-    except (AssertionError, KeyError, ValueError) as error:
-        raise InputError(f"nuscenes-devkit cannot load {tables}: {error!r}") from error
+    devkit = _devkit(tables)
     names = {scene["token"]: scene["name"] for scene in devkit.scene}
     samples = sorted(devkit.sample, key=lambda s: (names[s["scene_token"]], s["timestamp"]))
     table_files = sorted(tables.glob("[!.]*.json"))
@@ -34,6 +31,23 @@ def open_nuscenes(name: str, tables: Path) -> Recording:
     return Recording(
         name, CLASSES, ALL_CLASSES, scenes, lambda n: _frame(devkit, samples[n]), files
     )
+
+
+def _devkit(tables: Path) -> Any:
+    say(f"Loading the tables of nuScenes {tables.name}.")
+    from nuscenes.nuscenes import NuScenes  # it loads OpenCV and scikit-learn
+
+    class Devkit(NuScenes):
+        def __load_table__(self, name: str) -> Any:
+            try:
+                return json.loads((tables / f"{name}.json").read_bytes())
+            except ValueError as error:
+                raise InputError(f"Cannot read {tables / name}.json: {error}") from error
+
+    try:
+        return Devkit(tables.name, str(tables.parent), verbose=False)
+    except (AssertionError, KeyError) as error:
+        raise InputError(f"nuscenes-devkit cannot load {tables}: {error!r}") from error
 
 
 def _readings(devkit: Any, sample: dict[str, Any]) -> list[dict[str, Any]]:

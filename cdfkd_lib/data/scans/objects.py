@@ -22,12 +22,13 @@ from cdfkd_lib.runs.progress import progress_bar
 FATES = ("kept", "too few points", "no camera")
 CROP_SIDE = 112
 _CONTEXT = 1.25  # a crop's side over the longer side of its box in the image
-_CODE = code_fingerprint(["data/scans", "data/street", "data/images.py"])
+_MIN_SEEN = 0.25  # of an object's points, in one image
+_CODE = code_fingerprint(["data/scans", "data/street", "data"])
 
 
 @dataclass(frozen=True, eq=False)
 class Objects:
-    """Columns, so that a large data set is a few arrays. Crops are JPEG, at a tenth of the size."""
+    """Columns, so that a large data set is a few arrays. Crops are JPEG, to save memory."""
 
     classes: tuple[str, ...]
     labels: np.ndarray  # (N,) positions in `classes`
@@ -69,7 +70,11 @@ def load_objects(
     try:
         columns = cached_arrays(f"objects/{key}.objects", _CODE, files, extract)
     except FileNotFoundError as error:
-        raise InputError(f"{recording.name} lacks the file {error.filename}.") from error
+        missing = sum(not Path(file).is_file() for file in files)
+        raise InputError(
+            f"{recording.name} lacks {missing:,} of the {len(files):,} files that these frames "
+            f"need, such as {error.filename}. Unpack all of its archives into one folder."
+        ) from error
     return Objects(tuple(classes), **columns)
 
 
@@ -103,24 +108,26 @@ def _extract(
 
 
 def _cuts(frame: Frame, classes: tuple[str, ...], min_points: int) -> list[_Cut]:
-    """Each object's crop comes from the camera in which it is largest."""
-    names, photos = frame.boxes.names, {}
-    outlines = [camera.outlines(frame.boxes) for camera in frame.cameras]
+    """Each object's crop comes from the camera that sees the most of its points."""
+    names, cameras, photos = frame.boxes.names, frame.cameras, {}
+    outlines = [camera.outlines(frame.boxes) for camera in cameras]
     cuts = []
     for box, members in enumerate(frame.boxes.members(frame.points)):
         if names[box] not in classes:
             continue
-        cut = partial(_Cut, box, classes.index(names[box]), points=frame.points[members])
-        areas = [(own[box, 2:] - own[box, :2]).prod() for own in outlines]
-        if len(members) < min_points:
+        points = frame.points[members]
+        cut = partial(_Cut, box, classes.index(names[box]), points=points)
+        if len(points) < min_points:
             cuts.append(cut(FATES.index("too few points")))
-        elif max(areas, default=0) < 1:
+            continue
+        shares = [camera.sees(camera.project(points)[0]).mean() for camera in cameras]
+        if max(shares, default=0) < _MIN_SEEN:
             cuts.append(cut(FATES.index("no camera")))
-        else:
-            best = int(np.argmax(areas))
-            if best not in photos:
-                photos[best] = Image.fromarray(frame.cameras[best].pixels())
-            cuts.append(cut(FATES.index("kept"), crop=_crop(photos[best], outlines[best][box])))
+            continue
+        best = int(np.argmax(shares))
+        if best not in photos:
+            photos[best] = Image.fromarray(cameras[best].pixels())
+        cuts.append(cut(FATES.index("kept"), crop=_crop(photos[best], outlines[best][box])))
     return cuts
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cdfkd_lib.data.images import read_pixels, upright_size
+from cdfkd_lib.data.headers import header_size
+from cdfkd_lib.data.images import read_pixels
 from cdfkd_lib.errors import InputError
 
 _SIGNS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -57,7 +58,7 @@ class Camera:
     def of_file(cls, name: str, calibration: np.ndarray, path: Path) -> "Camera":
         """A calibration puts pixel centres on whole numbers."""
         to_edges = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-        return cls(name, to_edges @ calibration, upright_size(path), lambda: read_pixels(path))
+        return cls(name, to_edges @ calibration, header_size(str(path)), lambda: read_pixels(path))
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Positions (..., 2) and depths. What is not in front of the camera gets NaN positions."""

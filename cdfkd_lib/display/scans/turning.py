@@ -44,10 +44,12 @@ def export(lab: ScanLab) -> None:
         "boxes": geometry.box_lines(frame, classes),
     }
     for name, part in parts.items():
+        path = lab.out_dir / f"{name}.ply"
         if part.is_empty():
+            path.unlink(missing_ok=True)  # another frame's
             say(f"Frame {lab.number} has no {name}.")
         else:
-            geometry.write_ply(lab.out_dir / f"{name}.ply", part)
+            geometry.write_ply(path, part)
             say(f"Wrote {name}.ply.")
 
 
