@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cdfkd_lib.detection.model import Batch, Detector, Found
+from cdfkd_lib.detection.model.pyramid import flatten_boxes
 from cdfkd_lib.errors import require_choice
 from cdfkd_lib.runs.device import mixed_precision
 
@@ -88,7 +89,7 @@ class Explainer:
         with mixed_precision(model.device):
             for later in model.backbone.stages[position + 1 :]:
                 stages.append(later(stages[-1]))
-            logits, _ = model.box_head(model.pyramid(stages), [chosen.proposals])
+            logits, _ = model.box_head(model.pyramid(stages), *flatten_boxes([chosen.proposals]))
         own = chosen.labels[:, None] + 1
         others = logits.scatter(1, own, -torch.inf).logsumexp(dim=1)
         return (logits.gather(1, own)[:, 0] - others)[None]

@@ -52,12 +52,10 @@ def instance_cosines(teacher: Features, student: Features) -> Tensor:
 def instance_features(features: Features) -> Tensor:
     """(objects, 7, 7, C). Each view is read with the boxes at its own scale."""
     # One level for each image: a box at the border then reads the last own cell, not padding.
-    pooled = []
-    for maps, own_boxes in zip(features.unpadded(), features.boxes, strict=True):
-        boxes, zeros = flatten_boxes([own_boxes])
-        level = Pyramid([maps[None].float()], [features.stride])
-        pooled.append(level.roi_align(boxes, zeros, zeros, _ROI_SAMPLES))
-    return torch.cat(pooled)
+    levels = [maps[None].float() for maps in features.unpadded()]
+    boxes, owners = flatten_boxes(features.boxes)
+    pyramid = Pyramid(levels, [features.stride] * len(levels))
+    return pyramid.roi_align(boxes, torch.zeros_like(owners), owners, _ROI_SAMPLES)
 
 
 def _enlarged(

@@ -34,8 +34,7 @@ def step_losses(
     """Every loss term by name, unweighted, and eq. 3 as `total`."""
     method = experiment.method
     seen = student_views(clean, method, random_stream(experiment, Draw.STUDENT_VIEW, step))
-    examples_seed = int(random_stream(experiment, Draw.EXAMPLES, step).integers(2**62))
-    terms, own = student(seen, torch.Generator().manual_seed(examples_seed), method.features)
+    terms, own = student(seen, random_stream(experiment, Draw.EXAMPLES, step), method.features)
     with torch.no_grad():
         wanted = teacher.features(clean, method.features) if teacher else []
 

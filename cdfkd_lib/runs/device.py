@@ -1,6 +1,9 @@
 """Where a run computes, and in which precision."""
 
+from functools import lru_cache
+
 import torch
+from torch import Tensor
 
 from cdfkd_lib.errors import require_choice
 
@@ -26,3 +29,10 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if dtype == torch.float32:
         return torch.autocast(device.type, enabled=False)
     return torch.autocast(device.type, dtype)
+
+
+@lru_cache(maxsize=1024)
+@torch.inference_mode(False)  # or training could not use what testing had cached
+def constant(values: tuple, device: torch.device, dtype: torch.dtype = torch.int64) -> Tensor:
+    """A shared tensor, never to be changed. A fresh copy would wait for the GPU's queue."""
+    return torch.tensor(values, dtype=dtype, device=device)

@@ -58,7 +58,7 @@ def test_the_default_map_lies_on_its_own_box(model, pixels):
 def test_gradcam_is_its_formula(model, pixels, float32):
     model = copy.deepcopy(model).eval()
     stages = model.stages(Batch.unlabelled(pixels))
-    logits, _ = model.box_head(model.pyramid(stages), [LEFT.proposals])
+    logits, _ = model.box_head(model.pyramid(stages), LEFT.proposals, torch.tensor([0]))
     (gradient,) = torch.autograd.grad(logits.softmax(dim=1)[0, 3].logit(), stages[1])
     cam = (gradient.mean(dim=(2, 3), keepdim=True) * stages[1]).sum(dim=1, keepdim=True).relu()
     wanted = interpolate(cam.detach(), (96, 192), mode="bilinear")[0, 0]

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -13,7 +14,7 @@ from torchvision.ops import box_iou, roi_align
 
 from benchmarks.twin import as_inputs, in_twins_terms, torchvision_twin
 from cdfkd_lib.detection.config import Architecture
-from cdfkd_lib.detection.model import Batch, Detector, anchors, boxes
+from cdfkd_lib.detection.model import Batch, Detector, anchors, examples
 from cdfkd_lib.detection.model.backbone import Backbone
 from cdfkd_lib.detection.model.pyramid import Pyramid
 
@@ -74,7 +75,7 @@ def batch():
 @pytest.fixture
 def same_draws(monkeypatch):
     """Both sides take every positive, and so many negatives that their order cannot matter."""
-    monkeypatch.setattr(boxes, "_draw", lambda mask, count, generator: mask.nonzero()[:, 0])
+    monkeypatch.setattr(examples, "_draw", lambda available, *_: np.arange(available))
     monkeypatch.setattr(
         BalancedPositiveNegativeSampler,
         "__call__",
@@ -84,7 +85,7 @@ def same_draws(monkeypatch):
 
 def test_losses_and_gradients_are_torchvisions(pair, batch, same_draws, float32):
     ours, twin = (model.train() for model in pair)
-    own, _ = ours(batch, torch.Generator())
+    own, _ = ours(batch, np.random.default_rng(0))
     theirs = twin(*as_inputs(batch))
     names = {
         "rpn_objectness": "loss_objectness",
@@ -121,11 +122,14 @@ def test_detections_are_torchvisions(pair, batch, float32):
 
 
 def test_sampling_keeps_the_share_of_positives_and_fills_up_with_negatives():
-    positive = torch.arange(1000) < 100
-    for wanted, counts in ((positive, (16, 48)), (positive & (torch.arange(1000) < 5), (5, 59))):
-        positives, negatives = boxes.draw_examples(wanted, ~positive, 64, 0.25, torch.Generator())
-        assert (len(set(positives.tolist())), len(set(negatives.tolist()))) == counts
-        assert wanted[positives].all() and not positive[negatives].any()
+    positive = torch.arange(1000) < torch.tensor([[100], [5], [0]])
+    negative = (torch.arange(1000) >= 100).expand(3, -1)
+    drawn = examples.draw_examples(positive, negative, 64, 0.25, np.random.default_rng(0))
+    assert len(set(zip(drawn.image.tolist(), drawn.candidate.tolist(), strict=True))) == 3 * 64
+    assert drawn.image.bincount().tolist() == [64, 64, 64]
+    assert drawn.image[drawn.objects].bincount(minlength=3).tolist() == [16, 5, 0]
+    assert torch.equal(positive[drawn.image, drawn.candidate], drawn.is_object)
+    assert torch.equal(negative[drawn.image, drawn.candidate], ~drawn.is_object)
 
 
 def test_the_folded_backbone_is_timms(tmp_path):

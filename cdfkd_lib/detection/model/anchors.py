@@ -1,12 +1,16 @@
 """Anchor shapes, and the grid of anchors that they make on a pyramid."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cdfkd_lib.detection.model.pyramid import Pyramid
+from cdfkd_lib.runs.device import constant
 
 _HEIGHT_TO_WIDTH = (0.5, 1.0, 2.0)
 _FITTED_SIZES_PER_LEVEL = 2
@@ -32,45 +36,61 @@ def half_shapes(sizes: np.ndarray) -> Tensor:
     return torch.tensor(shapes / 2, dtype=torch.float32).round().flatten(1, 2)
 
 
+class Places(NamedTuple):
+    level: Tensor
+    shape: Tensor
+    row: Tensor
+    column: Tensor
+
+
 class AnchorGrid:
     """All anchors of one image, ordered by level, shape, row and column."""
 
     def __init__(self, halves: Tensor, pyramid: Pyramid) -> None:
-        self._halves = halves
-        self._strides = halves.new_tensor(pyramid.strides)
-        self._shapes = [(level.shape[2], level.shape[3]) for level in pyramid.maps]
-        self._heights, self._widths = torch.tensor(self._shapes, device=halves.device).T
-        counts = halves.shape[1] * self._heights * self._widths
-        self.first_of_level = counts.cumsum(0) - counts
+        self._halves, self._pyramid = halves, pyramid
+        counts = (halves.shape[1] * height * width for height, width in pyramid.shapes[:-1])
+        self.first_of_level = constant(tuple(accumulate(counts, initial=0)), halves.device)
 
-    def locate(self, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The level, shape, row and column of anchors given by position."""
+    def locate(self, anchors: Tensor) -> Places:
+        """Of anchors given by position."""
         level = torch.bucketize(anchors.contiguous(), self.first_of_level, right=True) - 1
         within = anchors - self.first_of_level[level]
-        heights, widths = self._heights[level], self._widths[level]
-        return level, within // (heights * widths), within // widths % heights, within % widths
+        heights, widths, *_ = self._pyramid.layout[level].unbind(dim=-1)
+        line = within // widths
+        return Places(level, line // heights, line % heights, within % widths)
 
-    def boxes(self, anchors: Tensor) -> Tensor:
-        level, shape, row, column = self.locate(anchors)
-        centres = torch.stack([column, row], dim=-1) * self._strides[level, None]
-        halves = self._halves[level, shape]
+    def boxes(self, places: Places) -> Tensor:
+        strides = self._pyramid.layout[places.level, 2:3]
+        centres = torch.stack([places.column, places.row], dim=-1) * strides
+        halves = self._halves[places.level, places.shape]
         return torch.cat([centres - halves, centres + halves], dim=-1)
 
     def iou(self, boxes: Tensor) -> Tensor:
         """(G, anchors). On a grid, an overlap is a row's overlap times a column's."""
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(dim=1)
+        both = areas[:, None, None] + 4 * self._halves.prod(dim=2)[:, None, :, None]
         by_level = []
-        for halves, stride, shape in zip(self._halves, self._strides, self._shapes, strict=True):
-            overlaps = []
-            for axis, cells in enumerate(reversed(shape)):
-                centres, half = (
-                    torch.arange(cells, device=boxes.device) * stride,
-                    halves[:, axis, None],
-                )
-                start = torch.maximum(boxes[:, axis, None, None], centres - half)
-                end = torch.minimum(boxes[:, axis + 2, None, None], centres + half)
-                overlaps.append((end - start).clamp_(min=0))  # (G, A, cells)
-            shared = (overlaps[1][..., None] * overlaps[0][..., None, :]).flatten(2)
-            both = areas[:, None] + 4 * halves.prod(dim=1)
-            by_level.append(shared.div_(both[..., None] - shared).flatten(1))
+        for across, down, own in zip(
+            self._overlaps(boxes, 0), self._overlaps(boxes, 1), both, strict=True
+        ):
+            shared = (down[..., None] * across[..., None, :]).flatten(2)
+            by_level.append(shared.div_(own - shared).flatten(1))
         return torch.cat(by_level, dim=1)
+
+    def _overlaps(self, boxes: Tensor, axis: int) -> Sequence[Tensor]:
+        """For each level, along x (0) or y (1): (G, A, cells)."""
+        counts = tuple(shape[1 - axis] for shape in self._pyramid.shapes)
+        levels, centres = _cell_centres(counts, tuple(self._pyramid.strides), boxes.device)
+        halves = self._halves[levels, :, axis].T.contiguous()
+        start = torch.maximum(boxes[:, axis, None, None], centres - halves)
+        end = torch.minimum(boxes[:, axis + 2, None, None], centres + halves)
+        return (end - start).clamp_(min=0).split(list(counts), dim=2)
+
+
+@lru_cache(maxsize=256)
+def _cell_centres(
+    counts: tuple[int, ...], strides: tuple[int, ...], device: torch.device
+) -> tuple[Tensor, ...]:
+    """Along one axis, for all levels in turn: each cell's level, and its anchors' centre."""
+    cells = [(level, i * strides[level]) for level, n in enumerate(counts) for i in range(n)]
+    return torch.tensor(cells).T.contiguous().to(device).unbind()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from cdfkd_lib.runs.device import constant
+
 COARSEST_STRIDE = 32
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -36,8 +38,8 @@ class Batch:
         )
         pixels = torch.zeros(len(self.images), height, width * 3, device=self.images[0].device)
         # Whole rows of interleaved colours vectorise; a last axis of 3 does not.
-        mean = pixels.new_tensor(_IMAGENET_MEAN).repeat(width) * 255
-        std = pixels.new_tensor(_IMAGENET_STD).repeat(width) * 255
+        statistics = constant((_IMAGENET_MEAN, _IMAGENET_STD), pixels.device, pixels.dtype)
+        mean, std = statistics.repeat(1, width) * 255
         for canvas, image in zip(pixels, self.images, strict=True):
             rows = image.permute(1, 2, 0).flatten(1)
             h, w = rows.shape

@@ -69,15 +69,15 @@ class Detector(nn.Module):
         return self.rpn.half_shapes.device
 
     def forward(
-        self, batch: Batch, generator: torch.Generator, features: str = "c5"
+        self, batch: Batch, rng: np.random.Generator, features: str = "c5"
     ) -> tuple[dict[str, Tensor], list[Features]]:
         """The four detection losses, and the features to distil."""
         with mixed_precision(self.device):
             stages = self.stages(batch)
             pyramid = self.pyramid(stages)
             proposals = self.rpn.propose(pyramid, batch, 2 * self.architecture.proposals)
-            losses = self.rpn.losses(pyramid, batch, generator)
-            losses |= self.box_head.losses(pyramid, proposals, batch, generator)
+            losses = self.rpn.losses(pyramid, batch, rng)
+            losses |= self.box_head.losses(pyramid, proposals, batch, rng)
         maps = stages[-1:] if features == "c5" else pyramid.maps[:-1]
         return losses, self._distilled(batch, maps)
 
