@@ -20,13 +20,14 @@ from cdfkd_lib.runs.device import choose_device, compute_dtype, mixed_precision
 DEVICE = choose_device()
 RESNET18 = Architecture("resnet18")  # with torchvision's default heads and RoI counts
 SCHEDULE = Schedule(lr=1e-3, warmup_steps=0, decay_at=())
+ROUNDS = 10 if DEVICE.type == "cuda" else 1  # a GPU's steps are short, and their times vary more
 TUNED = f"torchvision, {str(compute_dtype(DEVICE)).removeprefix('torch.')}, channels-last"
 
 
 def measure() -> Iterator[Line]:
     model, batch = inputs.detector(RESNET18).to(DEVICE), inputs.batch(2, 640, 360).to(DEVICE)
     plain = torchvision_twin(model, 360).to(DEVICE)
-    ours, tuned_s, default_s = medians(
+    ours, tuned_s, default_s = timed(
         our_step(model, batch), peer_step(tuned(plain), batch), peer_step(plain, batch, False)
     )
     yield line("train_step", ours, "torchvision at its defaults", default_s)
@@ -42,16 +43,23 @@ def measure() -> Iterator[Line]:
         "4k": (standard, None, inputs.batch(1, 3840, 2160)),
         "resnet101": (replace(RESNET18, backbone="resnet101"), inputs.batch(1, 640, 360), None),
     }
+    if DEVICE.type == "cuda":
+        full_size = inputs.batch(4, 1067, 600)
+        others["paper_preset"] = PRESETS["paper"].architecture, full_size, full_size
     for name, (architecture, trained, tested) in others.items():
         model = inputs.detector(architecture).to(DEVICE)
         if trained:
             trained = trained.to(DEVICE)
             peer = tuned(torchvision_twin(model, min(trained.sizes[0])))
-            ours, theirs = medians(our_step(model, trained), peer_step(peer, trained), repeats=2)
+            ours, theirs = timed(our_step(model, trained), peer_step(peer, trained), repeats=2)
             yield line(f"train_step_{name}", ours, TUNED, theirs)
         if tested:
             yield inference(f"inference_{name}", model, tested.to(DEVICE), repeats=2)
     yield convolution_rate()
+
+
+def timed(*sides: Callable[[], object], repeats: int = 5) -> list[float]:
+    return medians(*sides, repeats=repeats * ROUNDS, warm_ups=ROUNDS)
 
 
 def tuned(twin: nn.Module) -> nn.Module:
@@ -97,7 +105,7 @@ def inference(name: str, model: Detector, batch: Batch, repeats: int = 5) -> Lin
     images, _ = as_inputs(batch)
     model = copy.deepcopy(model).freeze()
     with torch.inference_mode(), mixed_precision(DEVICE):
-        ours, theirs = medians(lambda: model.detect(batch), lambda: peer(images), repeats=repeats)
+        ours, theirs = timed(lambda: model.detect(batch), lambda: peer(images), repeats=repeats)
     return line(name, ours, TUNED, theirs)
 
 
