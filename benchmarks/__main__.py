@@ -19,6 +19,7 @@ SUITES = (
     "scaling",
     "heatmaps",
     "sliders",
+    "lidar",
 )
 
 

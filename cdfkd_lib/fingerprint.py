@@ -21,6 +21,11 @@ def digest(value: object, length: int = 12) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
+def file_digest(path: str) -> str:
+    with Path(path).open("rb") as opened:
+        return f"sha256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
+
+
 def code_fingerprint(places: Iterable[str]) -> str:
     """Of this package's modules and folders, such as `detection/losses.py` or `corruptions`."""
     paths = [Path(__file__).parent / place for place in places]

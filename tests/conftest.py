@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["scan_folders"]
+
 os.environ["HF_HUB_OFFLINE"] = "1"  # no test may download a model
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the files run side by side
 

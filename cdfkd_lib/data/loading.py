@@ -9,9 +9,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cdfkd_lib.data import street
+from cdfkd_lib.data import nuscenes_images, street
 from cdfkd_lib.data.assembly import assemble
 from cdfkd_lib.data.records import Dataset, Split
+from cdfkd_lib.data.scans import nuscenes
 from cdfkd_lib.data.voc import LAYOUT, VocDomain, find_domains
 from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.fingerprint import code_fingerprint
@@ -46,7 +47,7 @@ def load_dataset(
         if not str(data).strip() or not root.is_dir():
             raise InputError(
                 f"`data` is {str(data)!r}, and {root.absolute()} is no folder. Valid choices: "
-                f"{', '.join(BUILT_IN)}, or a folder that holds {LAYOUT}."
+                f"{', '.join(BUILT_IN)}, a nuScenes folder, or one that holds {LAYOUT}."
             )
         dataset = _own_data(root.resolve(), source)
 
@@ -64,6 +65,12 @@ def load_dataset(
 
 def _own_data(root: Path, source: str | None) -> Dataset:
     try:
+        versions = [f for f in (root, *sorted(root.glob("v1.0-*"))) if nuscenes.holds_tables(f)]
+        if len(versions) > 1:
+            listed = ", ".join(map(str, versions))
+            raise InputError(f"{root} holds several versions. Give one as `data`: {listed}.")
+        if versions:
+            return assemble(root.name, nuscenes_images.find_domains(versions[0]), source)
         with _collector_paused():
             return assemble(root.name, find_domains(root), source)
     except OSError as error:

@@ -1,7 +1,6 @@
 """Which code each stored result depends on. An edit to it gives that result a new name."""
 
-from cdfkd_lib.fingerprint import code_fingerprint
-from cdfkd_lib.runs.store import CodeChangedError
+from cdfkd_lib.runs.store import code_versions
 
 _SEEING = ("detection/model", "detection/views.py", "data/images.py")
 _CODE = {
@@ -14,16 +13,8 @@ _CODE = {
         "detection/step.py",
     ),
     "inference": (*_SEEING, "detection/inference.py"),
-    "metrics": ("detection/metrics",),
+    "metrics": ("detection/metrics", "bootstrap.py"),
     "robustness": ("corruptions", "detection/losses.py", "detection/robustness.py"),
     "heatmaps": ("detection/heatmaps.py", "detection/focus.py"),
 }
-_AS_IMPORTED = {job: code_fingerprint(places) for job, places in _CODE.items()}
-
-
-def code_version(job: str) -> str:
-    if code_fingerprint(_CODE[job]) != _AS_IMPORTED[job]:
-        raise CodeChangedError(
-            f"The {job} code was edited after it was imported. Restart the kernel."
-        )
-    return _AS_IMPORTED[job]
+code_version = code_versions(_CODE)

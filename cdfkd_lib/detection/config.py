@@ -13,16 +13,12 @@ import timm
 
 from cdfkd_lib.corruptions import CORRUPTIONS
 from cdfkd_lib.errors import InputError, require_choice
-from cdfkd_lib.runs.settings import Config, Range
+from cdfkd_lib.runs.settings import Config, Count, Range, Rate, Share, Weight
 
 RECIPE_VERSION = 1
 RESNETS = ("resnet18", "resnet34", "resnet50", "resnet101")
 
-Count = Annotated[int, Range(1)]
 Pixels = Annotated[int, Range(32, 4096)]
-Rate = Annotated[float, Range(0, open_low=True)]
-Share = Annotated[float, Range(0, 1)]
-Weight = Annotated[float, Range(0)]
 
 
 @dataclass(frozen=True)

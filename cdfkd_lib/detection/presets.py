@@ -1,14 +1,14 @@
 """The four sizes of the study, and a user's changes to them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from cdfkd_lib.corruptions import TRAINING_CORRUPTIONS
 from cdfkd_lib.data.loading import StreetSize
-from cdfkd_lib.detection.config import Architecture, Count, Method, Rate, Schedule
+from cdfkd_lib.detection.config import Architecture, Method, Schedule
 from cdfkd_lib.errors import require_choice
-from cdfkd_lib.runs.settings import Config
+from cdfkd_lib.runs.settings import Config, Count, Parts, Rate
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Stages(Config):
 
 
 @dataclass(frozen=True)
-class Preset:
+class Preset(Parts):
     """The defaults are the paper's recipe."""
 
     architecture: Architecture = field(default_factory=Architecture)
@@ -32,27 +32,11 @@ class Preset:
     max_images: int | None = None  # of each list
     draws: int = 1000  # bootstrap resamples
 
-    def changed(self, **settings: Any) -> "Preset":
-        """A copy with settings of any of its parts replaced, such as `epochs=2, min_scale=0.8`."""
-        for name in settings:
-            require_choice("setting", name, SETTINGS)
-        parts = {
-            part: replace(
-                getattr(self, part), **{n: v for n, v in settings.items() if SETTINGS[n] == part}
-            )
-            for part in _PARTS
-        }
-        return replace(self, **parts)
+    @classmethod
+    def owners(cls) -> dict[str, str]:
+        """alpha and beta belong to a table's rows."""
+        return {n: part for n, part in super().owners().items() if n not in ("alpha", "beta")}
 
-
-_PARTS = {"architecture": Architecture, "schedule": Schedule, "stages": Stages, "method": Method}
-# alpha and beta belong to a table's rows.
-SETTINGS = {
-    setting.name: part
-    for part, config in _PARTS.items()
-    for setting in fields(config)
-    if setting.name not in ("alpha", "beta")
-}
 
 _STANDARD = Preset().changed(
     backbone="resnet18.tv_in1k",

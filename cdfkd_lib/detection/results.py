@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cdfkd_lib.data.records import ALL, TARGET_MEAN
-from cdfkd_lib.detection.measurements import Measurements, mean
 from cdfkd_lib.detection.metrics import interval
 from cdfkd_lib.detection.rows import Row
 from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.trained import Trained
+from cdfkd_lib.runs.measurements import Measurements, mean
 
 CONTROLS = ("baseline", "baseline_longer", "corrupt_down")
 _LESSER_CDFKD = ("global_only", "instance_only", "cdfkd_no_downscale")

@@ -1,8 +1,6 @@
 """Experiments on one data set, turned into finished runs. Nothing is trained twice."""
 
-import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,6 +13,7 @@ from cdfkd_lib.detection.step import new_detector
 from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.detection.training import train
 from cdfkd_lib.errors import InputError, require_choice
+from cdfkd_lib.fingerprint import file_digest
 from cdfkd_lib.runs.store import Run, RunStore, changed_settings
 
 
@@ -88,6 +87,5 @@ def keyed_settings(experiment: Experiment) -> dict[str, Any]:
     """The settings as run.json holds them."""
     settings = changed_settings(experiment.architecture)
     if file := settings.get("weights"):
-        with Path(file).open("rb") as opened:
-            settings["weights"] = f"sha256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
+        settings["weights"] = file_digest(file)
     return settings | changed_settings(experiment.schedule) | changed_settings(experiment.method)

@@ -17,7 +17,7 @@ from cdfkd_lib.detection.inference import predict
 from cdfkd_lib.detection.metrics import Detections, score
 from cdfkd_lib.detection.model import Detector
 from cdfkd_lib.fingerprint import digest
-from cdfkd_lib.runs.checkpoints import load_tensors, save_tensors
+from cdfkd_lib.runs.checkpoints import load_tensors, stored_tensors
 from cdfkd_lib.runs.progress import progress_bar
 from cdfkd_lib.runs.store import Run
 
@@ -37,6 +37,10 @@ class Trained:
     @property
     def label(self) -> str:
         return str(self._record["label"])
+
+    @property
+    def run_name(self) -> str:
+        return self.run.name
 
     @property
     def seed(self) -> int:
@@ -107,6 +111,5 @@ def predictions_path(run: Run, split: Split) -> Path:
 
 
 def _stored(path: Path, compute: Callable[[], Arrays]) -> Arrays:
-    if not path.is_file():
-        save_tensors(path, {name: torch.tensor(array) for name, array in compute().items()})
-    return {name: tensor.numpy() for name, tensor in load_tensors(path).items()}
+    stored = stored_tensors(path, lambda: {n: torch.tensor(a) for n, a in compute().items()})
+    return {name: tensor.numpy() for name, tensor in stored.items()}

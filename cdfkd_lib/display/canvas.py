@@ -50,14 +50,15 @@ def marked(pixels: np.ndarray, marks: Sequence[Mark], zoom: float = 1) -> Image.
     return image
 
 
-def sheet(lines: Sequence[Sequence[Panel]], footer: str) -> bytes:
+def sheet(lines: Sequence[Sequence[Panel]], *footers: str) -> bytes:
     """A JPEG. All cells have one size, so a smaller picture shows as smaller."""
     pictures = [picture for line in lines for _, picture in line]
     width = max(_MIN_WIDTH, *(picture.width for picture in pictures))
     height = max(picture.height for picture in pictures)
     scale = width / _MIN_WIDTH
     line_height = round(_LINE * scale)
-    size = (width + _GAP) * len(lines[0]) - _GAP, (height + line_height) * len(lines) + line_height
+    bottom = (height + line_height) * len(lines)
+    size = (width + _GAP) * len(lines[0]) - _GAP, bottom + line_height * len(footers)
     page = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(page)
     for row, line in enumerate(lines):
@@ -69,7 +70,9 @@ def sheet(lines: Sequence[Sequence[Panel]], footer: str) -> bytes:
             page.paste(
                 picture, (left + (width - picture.width) // 2, top + (height - picture.height) // 2)
             )
-    pen.text((0, size[1] - 7 * scale), _one_line(footer), "#555555", _font(15 * scale), "ls")
+    for row, footer in enumerate(footers, start=1):
+        place = 0, bottom + row * line_height - 7 * scale
+        pen.text(place, _one_line(footer), "#555555", _font(15 * scale), "ls")
     return jpeg(page)
 
 

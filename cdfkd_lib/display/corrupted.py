@@ -14,7 +14,6 @@ from cdfkd_lib.corruptions import (
     TRAINING_CORRUPTIONS,
 )
 from cdfkd_lib.data.records import Dataset, Split
-from cdfkd_lib.detection.config import Count
 from cdfkd_lib.detection.metrics import RULES, SIZES, interval, size_masks
 from cdfkd_lib.detection.photos import photo_files
 from cdfkd_lib.detection.robustness import (
@@ -23,12 +22,12 @@ from cdfkd_lib.detection.robustness import (
     mean_under_corruption,
     similarity,
 )
-from cdfkd_lib.display.findings import verdict
 from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.display.style import method_colours, new_figure, number_grid, styled
-from cdfkd_lib.display.tables import Table, with_interval
+from cdfkd_lib.display.tables import Table, verdict, with_interval
 from cdfkd_lib.errors import require_choice
+from cdfkd_lib.runs.settings import Count
 
 _GROUPS = {"training": TRAINING_CORRUPTIONS, "held_out": HELD_OUT_CORRUPTIONS}
 _TITLES = {"training": "the 15 training corruptions", "held_out": "the 4 held-out corruptions"}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cdfkd_lib.data.records import TARGET_MEAN
-from cdfkd_lib.detection.results import Figure, Results
-from cdfkd_lib.display.tables import with_interval
+from cdfkd_lib.detection.results import Results
+from cdfkd_lib.display.tables import verdict, with_interval
 
 
 def about_gains(results: Results) -> list[str]:
@@ -29,11 +29,6 @@ def about_falls(results: Results, method: str) -> list[str]:
         change = with_interval((-fall[0], -fall[2], -fall[1]), True)
         lines.append(f"On {domain} it {how}: {change} points.")
     return [*lines, _caveat(results)]
-
-
-def verdict(difference: Figure, above: str, below: str, unclear: str) -> str:
-    _, low, high = difference
-    return above if low > 0 else below if high < 0 else unclear
 
 
 def _caveat(results: Results) -> str:

@@ -11,22 +11,21 @@ import torch
 from matplotlib.figure import Figure
 
 from cdfkd_lib.data.records import Dataset
-from cdfkd_lib.detection.config import Count
 from cdfkd_lib.detection.focus import focus
 from cdfkd_lib.detection.heatmaps import CAMS, LAYERS, MIN_SCORE, Explainer
 from cdfkd_lib.detection.metrics import interval
 from cdfkd_lib.detection.model import Found
 from cdfkd_lib.detection.views import View, as_array, fitted, whole_view
 from cdfkd_lib.display import canvas, pictures
-from cdfkd_lib.display.findings import verdict
 from cdfkd_lib.display.gallery import Gallery
 from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.live import Live
 from cdfkd_lib.display.marks import Mark, plain_marks
 from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.display.style import grid, styled
-from cdfkd_lib.display.tables import Table, with_interval
+from cdfkd_lib.display.tables import Table, verdict, with_interval
 from cdfkd_lib.errors import require_choice
+from cdfkd_lib.runs.settings import Count
 
 _COLOURS = matplotlib.colormaps["inferno"](np.arange(256), bytes=True)[:, :3]
 _LISTED_DETECTIONS = 10  # of each run

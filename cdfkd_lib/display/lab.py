@@ -11,9 +11,8 @@ import torch
 from cdfkd_lib.data.loading import BUILT_IN, StreetSize, load_dataset
 from cdfkd_lib.data.records import Dataset
 from cdfkd_lib.detection.config import Experiment
-from cdfkd_lib.detection.measurements import Measurements
 from cdfkd_lib.detection.plan import plan
-from cdfkd_lib.detection.presets import SETTINGS, Preset, choose_preset
+from cdfkd_lib.detection.presets import Preset, choose_preset
 from cdfkd_lib.detection.results import Results
 from cdfkd_lib.detection.rows import Row, make_experiment, make_rows
 from cdfkd_lib.detection.study import Study
@@ -22,10 +21,9 @@ from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
 from cdfkd_lib.display.page import Page, output_folder
 from cdfkd_lib.display.parameters import RUN_NAME, Kind, Parameters, checked
-from cdfkd_lib.display.tables import csv_text
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
-from cdfkd_lib.runs.files import write_atomically
+from cdfkd_lib.runs.measurements import Measurements
 from cdfkd_lib.runs.progress import say
 from cdfkd_lib.runs.store import RunStore, plain
 from cdfkd_lib.runs.workspace import home
@@ -126,10 +124,7 @@ class Lab(Page, Generic[Kind]):
 
     def _write_results(self, frame: pd.DataFrame) -> None:
         data = self.study.data
-        labelled = frame.assign(
-            data=data.name, synthetic=data.synthetic, preset=self.parameters.preset
-        )
-        write_atomically(self.out_dir / "results.csv", csv_text(labelled))
+        self.write_results(frame, data.name, data.synthetic, self.parameters.preset)
 
 
 def open_lab(
@@ -164,4 +159,4 @@ def _data_name(given: Parameters) -> str:
 
 
 def _plain_settings(preset: Preset, names: dict[str, Any]) -> dict[str, Any]:
-    return {name: plain(getattr(getattr(preset, SETTINGS[name]), name)) for name in names}
+    return {name: plain(preset.setting(name)) for name in names}

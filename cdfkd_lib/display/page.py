@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 from cdfkd_lib.display.style import render
-from cdfkd_lib.display.tables import Table, escape_markdown
+from cdfkd_lib.display.tables import Table, csv_text, escape_markdown
 from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs.files import write_atomically
 from cdfkd_lib.runs.progress import say_in_terminal
@@ -32,6 +33,10 @@ class Page(ABC):
             self.out_dir.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"`out_dir` cannot be made: {error}") from error
+
+    def write_results(self, frame: pd.DataFrame, data: str, synthetic: bool, preset: str) -> None:
+        labelled = frame.assign(data=data, synthetic=synthetic, preset=preset)
+        write_atomically(self.out_dir / "results.csv", csv_text(labelled))
 
     def show(self, *items: Table | Figure | list[str], in_terminal: bool = False) -> None:
         """Display tables, figures and lists of findings. The first two are saved in `out_dir`."""

@@ -4,15 +4,38 @@ import ast
 import io
 import sys
 from collections.abc import Collection
+from typing import Any
 
+import yaml
 from IPython.core.getipython import get_ipython
 
+from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.runs.progress import mirror_to
 
 _INJECTED_CELL_START = "# Parameters\n"
 
 
-def injected_names() -> Collection[str]:
+def given_settings(
+    given: dict[str, Any], parameters: Collection[str], settings: Collection[str]
+) -> dict[str, Any]:
+    """Refuse a name that the notebook does not have, and return `settings` as a mapping."""
+    for name in _injected_names():
+        if name in settings and name not in given:
+            raise InputError(f"Give `{name}` inside `settings`: -p settings '{{{name}: ...}}'.")
+        require_choice("parameter", name, given)
+    for name in given:
+        require_choice("parameter", name, ["settings", *parameters])
+    text = given.get("settings")
+    try:
+        mapping = yaml.safe_load(text) if isinstance(text, str) else text
+    except yaml.YAMLError:
+        mapping = text
+    if not isinstance(mapping, dict | None):
+        raise InputError(f"`settings` must be a mapping such as {{epochs: 2}}, not {text!r}.")
+    return {str(name): value for name, value in (mapping or {}).items()}
+
+
+def _injected_names() -> Collection[str]:
     """The names given with `-p` or `-y`. papermill itself only warns at one that is misspelt."""
     shell = get_ipython()
     cells = shell.history_manager.input_hist_raw if shell and shell.history_manager else []

@@ -4,15 +4,12 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, TypeVar
 
-import yaml
-
 from cdfkd_lib.data.records import Dataset
-from cdfkd_lib.detection.config import Weight
-from cdfkd_lib.detection.presets import SETTINGS
+from cdfkd_lib.detection.presets import Preset
 from cdfkd_lib.detection.rows import method_names
 from cdfkd_lib.display import papermill
-from cdfkd_lib.errors import InputError, require_choice
-from cdfkd_lib.runs.settings import Config, Range
+from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.settings import Config, Range, Weight
 from cdfkd_lib.runs.store import OnCodeChange
 
 RUN_NAME = re.compile(r"[0-9a-f]{12}-[0-9a-f]{6}")
@@ -47,14 +44,9 @@ def checked(
     kind: type[Kind], methods: list[str] | None, given: dict[str, Any]
 ) -> tuple[Kind, dict[str, Any]]:
     """The parameters in one spelling, and the changes that they make to the preset."""
-    for name in papermill.injected_names():
-        if name in SETTINGS and name not in given:
-            raise InputError(f"Give `{name}` inside `settings`: -p settings '{{{name}: ...}}'.")
-        require_choice("parameter", name, given)
-    for name in given:
-        require_choice("parameter", name, ["settings", *(field.name for field in fields(kind))])
-    settings = _as_mapping(given.pop("settings", None))
-    parameters = kind(**given)
+    own = [field.name for field in fields(kind)]
+    settings = papermill.given_settings(given, own, Preset.owners())
+    parameters = kind(**{name: value for name, value in given.items() if name != "settings"})
     if not parameters.seeds:
         raise InputError("`seeds` is empty. Give one whole number, or a list of them.")
     if parameters.weights != "preset":
@@ -71,13 +63,3 @@ def checked(
         rows = method_names(methods or parameters.rows)
     seeds = tuple(sorted(set(parameters.seeds)))
     return replace(parameters, seeds=seeds, rows=tuple(rows)), settings
-
-
-def _as_mapping(settings: object) -> dict[str, Any]:
-    try:
-        mapping = yaml.safe_load(settings) if isinstance(settings, str) else settings
-    except yaml.YAMLError:
-        mapping = settings
-    if not isinstance(mapping, dict | None):
-        raise InputError(f"`settings` must be a mapping such as {{epochs: 2}}, not {settings!r}.")
-    return dict(mapping or {})

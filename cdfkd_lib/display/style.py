@@ -20,6 +20,12 @@ _METHOD_COLOURS = {
     "cdfkd_no_downscale": "#cc79a7",
     "cdfkd_a0.5_b1.5": "#882255",
     "cdfkd_a1.5_b0.5": "#332288",
+    "teacher": "#e69f00",
+    "student_alone": "#999999",
+    "student_logits": "#56b4e9",
+    "student_features": "#009e73",
+    "student_distilled": "#0072b2",
+    "fused": "#cc79a7",
 }
 _OTHER_COLOURS = ("#d55e00", "#117733", "#999933", "#44aa99")  # for other pairs and named runs
 BOX_COLOURS = {"found": "#56b4e9", "missed": "#ff2a1a", "false alarm": "#ffe000"}

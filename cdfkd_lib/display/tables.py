@@ -89,6 +89,12 @@ def with_interval(figure: tuple[float, float, float], signed: bool = False) -> s
     return "-" if math.isnan(figure[0]) else f"{value} [{low}, {high}]"
 
 
+def verdict(difference: tuple[float, float, float], above: str, below: str, unclear: str) -> str:
+    """By where the interval lies."""
+    _, low, high = difference
+    return above if low > 0 else below if high < 0 else unclear
+
+
 def csv_text(frame: pd.DataFrame) -> str:
     """A name that a spreadsheet would run as a formula gets the apostrophe that marks text."""
     safe = frame.map(

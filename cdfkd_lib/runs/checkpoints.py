@@ -1,5 +1,6 @@
 """Tensors on disk, as safetensors: loading them executes no code."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -18,6 +19,13 @@ def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
 def load_tensors(path: Path) -> dict[str, Tensor]:
     # Read, not mapped: Windows cannot replace or delete a file that is still mapped.
     return load(path.read_bytes())
+
+
+def stored_tensors(path: Path, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+    """What `compute` returned the first time."""
+    if not path.is_file():
+        save_tensors(path, compute())
+    return load_tensors(path)
 
 
 def save_checkpoint(

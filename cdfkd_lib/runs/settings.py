@@ -5,15 +5,16 @@ makes equal settings equal, so that they name one run.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from os import PathLike, fspath
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from cdfkd_lib.errors import InputError
+from cdfkd_lib.errors import InputError, require_choice
 
 _PLAIN_KINDS: dict[object, str] = {
     int: "a whole number",
@@ -36,8 +37,15 @@ class Range:
 
     def __str__(self) -> str:
         if self.high < math.inf:
-            return f"from {self.low} to {self.high}"
+            words = ("above", "and up to") if self.open_low else ("from", "to")
+            return f"{words[0]} {self.low} {words[1]} {self.high}"
         return f"above {self.low}" if self.open_low else f"of at least {self.low}"
+
+
+Count = Annotated[int, Range(1)]
+Rate = Annotated[float, Range(0, open_low=True)]
+Share = Annotated[float, Range(0, 1)]
+Weight = Annotated[float, Range(0)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,33 @@ class Config:
         for field in fields(self):
             value = convert(field.name, getattr(self, field.name), field.type)
             object.__setattr__(self, field.name, value)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Holds configs whose fields have distinct names, so that users name a setting alone."""
+
+    @classmethod
+    def owners(cls) -> dict[str, str]:
+        """Each setting, and the part that holds it."""
+        parts = {part.name: part.type for part in fields(cls) if isinstance(part.type, type)}
+        return {
+            setting.name: part
+            for part, kind in parts.items()
+            if issubclass(kind, Config)
+            for setting in fields(kind)
+        }
+
+    def changed(self, /, **settings: Any) -> Self:
+        """A copy with settings of any of its parts replaced, such as `epochs=2, lr=0.1`."""
+        owners, changes = self.owners(), defaultdict[str, dict[str, Any]](dict)
+        for name, value in settings.items():
+            require_choice("setting", name, owners)
+            changes[owners[name]][name] = value
+        return replace(self, **{p: replace(getattr(self, p), **own) for p, own in changes.items()})
+
+    def setting(self, name: str) -> Any:
+        return getattr(getattr(self, self.owners()[name]), name)
 
 
 def convert(name: str, value: object, kind: Any) -> Any:

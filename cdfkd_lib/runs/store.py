@@ -10,7 +10,7 @@ model, view and loss code, so a run from edited code lies beside the old one and
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
@@ -19,7 +19,7 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 
 from cdfkd_lib.errors import InputError
-from cdfkd_lib.fingerprint import digest, function_fingerprint
+from cdfkd_lib.fingerprint import code_fingerprint, digest, function_fingerprint
 from cdfkd_lib.runs.files import write_atomically
 from cdfkd_lib.runs.progress import say
 
@@ -115,6 +115,20 @@ class RunStore:
     def runs(self, pattern: str = "*") -> list[Run]:
         found = [Run(path.parent) for path in sorted(self.root.glob(f"{pattern}/run.json"))]
         return [run for run in found if run.record()]
+
+
+def code_versions(places: Mapping[str, tuple[str, ...]]) -> Callable[[str], str]:
+    """A function from a job to the fingerprint of its code, which must be the code that runs."""
+    as_imported = {job: code_fingerprint(own) for job, own in places.items()}
+
+    def code_version(job: str) -> str:
+        if code_fingerprint(places[job]) != as_imported[job]:
+            raise CodeChangedError(
+                f"The {job} code was edited after it was imported. Restart the kernel."
+            )
+        return as_imported[job]
+
+    return code_version
 
 
 def changed_settings(config: Any) -> dict[str, Any]:

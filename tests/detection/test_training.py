@@ -16,6 +16,7 @@ from cdfkd_lib.detection.sampling import CleanBatches
 from cdfkd_lib.detection.step import Updater, new_detector, rate_factor, step_losses
 from cdfkd_lib.detection.views import student_views
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs import journal
 from cdfkd_lib.runs.checkpoints import load_tensors
 from cdfkd_lib.runs.store import RunStore
 
@@ -139,7 +140,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
             raise KeyboardInterrupt
         return step_losses(student, teacher, clean, experiment, step)
 
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(journal, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(training, "step_losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         study.trained(experiment)
@@ -157,7 +158,7 @@ def test_a_non_finite_loss_names_its_step_and_terms_and_keeps_the_checkpoint(
         terms = step_losses(student, teacher, clean, experiment, step)
         return terms | {"roi_box": torch.tensor(math.nan)} if step == 2 else terms
 
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(journal, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(training, "step_losses", failing)
     experiment = make_experiment(smoke, "baseline")
     with pytest.raises(FloatingPointError, match=r"step 2: rpn_objectness = 0\..*roi_box = nan"):

@@ -9,8 +9,9 @@ from coco_oracle import pycocotools_scores
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cdfkd_lib import bootstrap
 from cdfkd_lib.data.records import LabelledImage
-from cdfkd_lib.detection.metrics import Detections, bootstrap, matching, score
+from cdfkd_lib.detection.metrics import Detections, matching, score
 
 pytestmark = pytest.mark.filterwarnings("error")
 

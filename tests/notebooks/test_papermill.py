@@ -21,6 +21,8 @@ CASES = {
     "05_gradcam": ([], "results.csv heatmaps.png heatmap_controls.jpg focus_eigencam.md"),
     "06_robustness": ([], "results.csv corruption_grid.png confusion.png detections/coco.json"),
     "07_lidar_views": ([], "objects.md scan.png from_above.pdf object.jpg points.ply boxes.ply"),
+    "08_lidar_distillation": ([], "results.csv methods.tex attention.png predicted_scan.pdf"),
+    "09_lidar_ablation": (["heads", "8"], "results.csv components.md folds.png label_share.tex"),
 }
 
 

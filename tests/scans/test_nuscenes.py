@@ -4,10 +4,15 @@ import shutil
 
 import numpy as np
 import pytest
+from nuscenes.eval.detection.utils import category_to_detection_name
 from nuscenes.nuscenes import NuScenes
+from nuscenes.scripts.export_2d_annotations_as_json import post_process_coords
 from nuscenes.utils.geometry_utils import BoxVisibility, points_in_box, view_points
 
+from cdfkd_lib.data import nuscenes_images
+from cdfkd_lib.data.loading import load_dataset
 from cdfkd_lib.data.scans.loading import load_recording
+from cdfkd_lib.data.scans.nuscenes import CLASSES
 from cdfkd_lib.data.scans.objects import load_objects
 from cdfkd_lib.errors import InputError
 
@@ -93,3 +98,40 @@ def test_a_missing_file_is_named(nuscenes):
     (nuscenes / "v1.0-mini/ego_pose.json").unlink()
     with pytest.raises(InputError, match=r"ego_pose\.json"):
         load_recording(nuscenes, 0)
+
+
+def test_as_detection_data_day_is_the_source(many_nuscenes):
+    data = load_dataset(many_nuscenes)
+    counts = [(split.domain, split.name, len(split.images)) for split in data.splits]
+    assert counts == [
+        ("day", "train", 8),
+        ("day", "test", 4),
+        ("night", "test", 8),
+        ("rain", "test", 4),
+    ]
+    assert data.classes == ("car", "pedestrian")
+    hidden = [image.path.name for image in data.train.images if image.difficult.any()]
+    assert hidden == ["sample-1-CAM_BACK.jpg", "sample-1-CAM_FRONT.jpg"]
+
+    (many_nuscenes / "sample-0-CAM_BACK.jpg").unlink()
+    assert load_dataset(many_nuscenes).train.missing_images == 1
+
+
+@pytest.mark.parametrize("source", ["many_nuscenes", "real_data"])
+def test_detection_boxes_are_the_devkits(source, request):
+    root = request.getfixturevalue(source)
+    root = root / "nuscenes-frame" if source == "real_data" else root
+    compared = 0
+    for domain in nuscenes_images.find_domains(root / "v1.0-mini").values():
+        tokens = sorted(set().union(*domain.lists.values()))
+        _, table = domain.read("all", tokens)
+        by_image = np.split(table.corners, table.counts.cumsum()[:-1])
+        for token, own, size in zip(tokens, by_image, table.sizes, strict=True):
+            _, boxes, intrinsic = domain.devkit.get_sample_data(token, BoxVisibility.ANY)
+            for box in boxes:
+                if category_to_detection_name(box.name) in CLASSES:
+                    corners = view_points(box.corners(), intrinsic, normalize=True)[:2].T + 0.5
+                    wanted = post_process_coords(corners.tolist(), size)
+                    assert np.abs(own - wanted).max(axis=1).min() < 1e-6
+                    compared += 1
+    assert compared > 20

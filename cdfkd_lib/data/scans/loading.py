@@ -49,9 +49,8 @@ def _named_errors() -> Iterator[None]:
 def _data_sets(folder: Path, depth: int) -> Iterator[tuple[Path, _Opener]]:
     if (folder / "label_2").is_dir():
         yield folder, kitti.open_kitti
-    elif (folder / "sample_annotation.json").is_file():
-        if folder.name != "v1.0-test":  # it has no labels
-            yield folder, nuscenes.open_nuscenes
+    elif nuscenes.holds_tables(folder):
+        yield folder, nuscenes.open_nuscenes
     elif depth:
         for inner in sorted(folder.glob("[!._]*/")):
             if inner.name not in _LEAVES:

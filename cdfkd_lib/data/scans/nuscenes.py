@@ -17,15 +17,23 @@ ALL_CLASSES = (*CLASSES, "trailer", "construction_vehicle", "barrier", "traffic_
 _LIDAR = "LIDAR_TOP"
 
 
+def holds_tables(folder: Path) -> bool:
+    """v1.0-test has no labels."""
+    return (folder / "sample_annotation.json").is_file() and folder.name != "v1.0-test"
+
+
 def open_nuscenes(name: str, tables: Path) -> Recording:
     """`tables` is the version folder."""
-    devkit = _devkit(tables)
+    devkit = load_devkit(tables)
     names = {scene["token"]: scene["name"] for scene in devkit.scene}
     samples = sorted(devkit.sample, key=lambda s: (names[s["scene_token"]], s["timestamp"]))
     table_files = sorted(tables.glob("[!.]*.json"))
 
     def files(number: int) -> list[Path]:
-        return [*table_files, *(_path(devkit, r) for r in _readings(devkit, samples[number]))]
+        return [
+            *table_files,
+            *(reading_path(devkit, r) for r in _readings(devkit, samples[number])),
+        ]
 
     scenes = {number: names[sample["scene_token"]] for number, sample in enumerate(samples)}
     return Recording(
@@ -33,7 +41,7 @@ def open_nuscenes(name: str, tables: Path) -> Recording:
     )
 
 
-def _devkit(tables: Path) -> Any:
+def load_devkit(tables: Path) -> Any:
     say(f"Loading the tables of nuScenes {tables.name}.")
     from nuscenes.nuscenes import NuScenes  # it loads OpenCV and scikit-learn
 
@@ -58,46 +66,52 @@ def _readings(devkit: Any, sample: dict[str, Any]) -> list[dict[str, Any]]:
     return [devkit.get("sample_data", sample["data"][channel]) for channel in channels]
 
 
-def _path(devkit: Any, reading: dict[str, Any]) -> Path:
+def reading_path(devkit: Any, reading: dict[str, Any]) -> Path:
     return Path(devkit.get_sample_data_path(reading["token"]))
 
 
 def _frame(devkit: Any, sample: dict[str, Any]) -> Frame:
+    lidar, *photos = _readings(devkit, sample)
+    to_world = pose(devkit, lidar)
+    cameras = tuple(read_camera(devkit, photo, to_world) for photo in photos)
+    points = read_scan(reading_path(devkit, lidar), columns=5, top_intensity=255)
+    return Frame(points, read_boxes(devkit, sample, to_world), cameras)
+
+
+def read_camera(devkit: Any, photo: dict[str, Any], to_world: np.ndarray) -> Camera:
+    """For points in the frame of `to_world`. Each photo has its own time, and so its own pose."""
+    sensor = devkit.get("calibrated_sensor", photo["calibrated_sensor_token"])
+    to_camera = np.linalg.inv(pose(devkit, photo)) @ to_world
+    matrix = np.array(sensor["camera_intrinsic"]) @ to_camera[:3]
+    return Camera.of_file(photo["channel"], matrix, reading_path(devkit, photo))
+
+
+def read_boxes(devkit: Any, sample: dict[str, Any], to_world: np.ndarray) -> Boxes:
     from nuscenes.eval.detection.utils import category_to_detection_name
 
-    lidar, *photos = _readings(devkit, sample)
-    to_world = _to_world(devkit, lidar)
-    cameras = []
-    for photo in photos:  # each was taken at its own time, and so from its own pose
-        sensor = devkit.get("calibrated_sensor", photo["calibrated_sensor_token"])
-        to_camera = np.linalg.inv(_to_world(devkit, photo)) @ to_world
-        matrix = np.array(sensor["camera_intrinsic"]) @ to_camera[:3]
-        cameras.append(Camera.of_file(photo["channel"], matrix, _path(devkit, photo)))
-
     labels = list(map(partial(devkit.get, "sample_annotation"), sample["anns"]))
-    poses = np.linalg.inv(to_world) @ np.reshape([_pose(label) for label in labels], (-1, 4, 4))
+    poses = np.linalg.inv(to_world) @ np.reshape([_matrix(label) for label in labels], (-1, 4, 4))
     categories = (label["category_name"] for label in labels)
-    boxes = Boxes(
+    return Boxes(
         tuple(category_to_detection_name(name) or name for name in categories),
         poses[:, :3, 3],
         np.reshape([label["size"] for label in labels], (-1, 3))[:, [1, 0, 2]],  # width is first
         poses[:, :3, :3],
     )
-    points = read_scan(_path(devkit, lidar), columns=5, top_intensity=255)
-    return Frame(points, boxes, tuple(cameras))
 
 
-def _to_world(devkit: Any, reading: dict[str, Any]) -> np.ndarray:
+def pose(devkit: Any, reading: dict[str, Any]) -> np.ndarray:
+    """(4, 4), from the sensor to the world."""
     vehicle, sensor = (
-        _pose(devkit.get(table, reading[f"{table}_token"]))
+        _matrix(devkit.get(table, reading[f"{table}_token"]))
         for table in ("ego_pose", "calibrated_sensor")
     )
     return vehicle @ sensor
 
 
-def _pose(record: dict[str, Any]) -> np.ndarray:
+def _matrix(record: dict[str, Any]) -> np.ndarray:
     from pyquaternion import Quaternion
 
-    pose = Quaternion(record["rotation"]).transformation_matrix
-    pose[:3, 3] = record["translation"]
-    return pose
+    matrix = Quaternion(record["rotation"]).transformation_matrix
+    matrix[:3, 3] = record["translation"]
+    return matrix

@@ -30,6 +30,10 @@ class Boxes:
         local = _SIGNS * self.sizes[:, None] / 2
         return self.centres[:, None] + local @ self.rotations.swapaxes(1, 2)
 
+    def where(self, positions: np.ndarray) -> "Boxes":
+        parts = (part[positions] for part in (self.centres, self.sizes, self.rotations))
+        return Boxes(tuple(self.names[position] for position in positions), *parts)
+
     def members(self, points: np.ndarray) -> list[np.ndarray]:
         """For each box, the positions of the points (P, 3 or more) in it or on it."""
         x, y = np.ascontiguousarray(points[:, :2].T)

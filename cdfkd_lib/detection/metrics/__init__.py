@@ -1,6 +1,6 @@
 """Average precision for detectors, with a bootstrap over images. See docs/metrics.md."""
 
-from cdfkd_lib.detection.metrics.bootstrap import interval, ratio
+from cdfkd_lib.bootstrap import interval, ratio
 from cdfkd_lib.detection.metrics.detections import Detections
 from cdfkd_lib.detection.metrics.error_kinds import KINDS, Errors, errors
 from cdfkd_lib.detection.metrics.image_outcomes import SHOWN_SCORE, Outcomes, outcomes

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cdfkd_lib.bootstrap import resample_counts
 from cdfkd_lib.data.records import LabelledImage
-from cdfkd_lib.detection.metrics.bootstrap import resample_counts
 from cdfkd_lib.detection.metrics.curves import Curve
 from cdfkd_lib.detection.metrics.detections import Detections
 from cdfkd_lib.detection.metrics.matching import HIT, IGNORED, SIZES, Matcher, Matches, Truth

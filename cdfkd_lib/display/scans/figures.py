@@ -1,5 +1,6 @@
 """Still pictures of a scan: from above, at a slant, and over the cameras' images."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,15 @@ def in_view(frame: Frame) -> np.ndarray:
 @styled
 def from_above(lab: ScanLab) -> Figure:
     """The bird's-eye view in each colouring."""
-    view = _lying(lab.frame)
+    view = lying(lab.frame)
     width, height = np.abs(np.ptp(_window(lab.frame), axis=0) @ view[:, :2])
     title = f"Frame {lab.number} from above"
     figure = new_figure("from_above", title, 2.4 + 0.76 * PAGE_WIDTH * height / width)
     for axes, colouring in zip(figure.subplots(2, 2).flat, COLOURINGS, strict=True):
-        _draw_scan(axes, lab, colouring, view)
+        draw_scan(axes, lab.frame, lab.recording.all_classes, colouring, view)
         across, up = ("x", "y") if view[0, 0] else ("y", "-x")
         axes.set(title=f"by {colouring}", xlabel=f"{across} (m)", ylabel=f"{up} (m)")
-    _class_legend(figure, lab)
+    class_legend(figure, lab.frame.boxes.names, lab.recording.all_classes)
     return figure
 
 
@@ -53,13 +54,13 @@ def from_above(lab: ScanLab) -> Figure:
 def at_a_slant(lab: ScanLab) -> Figure:
     """What a reader without JupyterLab gets in place of the 3D view."""
     cos, sin = np.cos(_SLANT), np.sin(_SLANT)
-    view = _lying(lab.frame) @ np.array([[1, 0, 0], [0, sin, -cos], [0, cos, sin]])
+    view = lying(lab.frame) @ np.array([[1, 0, 0], [0, sin, -cos], [0, cos, sin]])
     colouring = lab.parameters.colour
     figure = new_figure("scan", f"Frame {lab.number} by {colouring}", 5.5)
     axes = figure.subplots()
-    _draw_scan(axes, lab, colouring, view)
+    draw_scan(axes, lab.frame, lab.recording.all_classes, colouring, view)
     axes.set_axis_off()
-    _class_legend(figure, lab)
+    class_legend(figure, lab.frame.boxes.names, lab.recording.all_classes)
     return figure
 
 
@@ -80,10 +81,12 @@ def over_the_cameras(lab: ScanLab) -> Figure:
         axes.imshow(camera.pixels(), extent=(0, width, height, 0))
         colours = scale.to_rgba(depths[seen], alpha=0.7)
         axes.scatter(*positions[seen].T, 2 / columns, colours, linewidths=0, rasterized=True)
-        _draw_edges(axes, lab, camera.edges(frame.boxes), 1.5 / columns)
+        _draw_edges(
+            axes, frame, lab.recording.all_classes, camera.edges(frame.boxes), 1.5 / columns
+        )
         axes.set(title=camera.name, xlim=(0, width), ylim=(height, 0))
     figure.colorbar(scale, ax=panels, label="depth (m)", location="bottom", shrink=0.4, aspect=40)
-    _class_legend(figure, lab)
+    class_legend(figure, lab.frame.boxes.names, lab.recording.all_classes)
     return figure
 
 
@@ -94,21 +97,23 @@ def _window(frame: Frame) -> np.ndarray:
     return np.array([places.min(axis=0) - margins, places.max(axis=0) + margins])
 
 
-def _lying(frame: Frame) -> np.ndarray:
+def lying(frame: Frame) -> np.ndarray:
     """A turn about z that lays the window's longer side across the page."""
     width, height, _ = np.ptp(_window(frame), axis=0)
     return np.eye(3) if width >= height else np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
-def _draw_scan(axes: Any, lab: ScanLab, colouring: Colouring, view: np.ndarray) -> None:
+def draw_scan(
+    axes: Any, frame: Frame, classes: Sequence[str], colouring: Colouring, view: np.ndarray
+) -> None:
     """The columns of `view` point right, up, and out of the page."""
-    frame, inside = lab.frame, in_view(lab.frame)
+    inside = in_view(frame)
     places = frame.points[inside, :3] @ view
     order = np.argsort(places[:, 2])
-    colours = point_colours(frame, colouring, lab.recording.all_classes)[inside][order] / 255
+    colours = point_colours(frame, colouring, classes)[inside][order] / 255
     axes.scatter(*places[order, :2].T, 1.2, colours, linewidths=0, rasterized=True)
     axes.plot(0, 0, "k+")
-    _draw_edges(axes, lab, (frame.boxes.corners @ view)[:, EDGES, :2])
+    _draw_edges(axes, frame, classes, (frame.boxes.corners @ view)[:, EDGES, :2])
     axes.update_datalim(_window(frame)[:, :2] @ view[:2, :2])
     axes.margins(0)
     axes.set_aspect("equal")
@@ -118,16 +123,18 @@ def _draw_scan(axes: Any, lab: ScanLab, colouring: Colouring, view: np.ndarray) 
         axes.figure.colorbar(scale, ax=axes, label=label, location="bottom", shrink=0.5, aspect=35)
 
 
-def _draw_edges(axes: Any, lab: ScanLab, edges: np.ndarray, width: float = 0.8) -> None:
-    colours = np.repeat(box_colours(lab.frame.boxes.names, lab.recording.all_classes), len(EDGES))
+def _draw_edges(
+    axes: Any, frame: Frame, classes: Sequence[str], edges: np.ndarray, width: float = 0.8
+) -> None:
+    colours = np.repeat(box_colours(frame.boxes.names, classes), len(EDGES))
     axes.add_collection(
         LineCollection(list(edges.reshape(-1, 2, 2)), colors=list(colours), linewidths=width)
     )
 
 
-def _class_legend(figure: Figure, lab: ScanLab) -> None:
-    names = sorted(set(lab.frame.boxes.names))
-    colours = box_colours(names, lab.recording.all_classes)
+def class_legend(figure: Figure, shown: Sequence[str], classes: Sequence[str]) -> None:
+    names = sorted(set(shown))
+    colours = box_colours(names, classes)
     if names:
         handles = [Line2D([], [], color=colour) for colour in colours]
         figure.legend(handles, names, loc="outside right center", fontsize=8)

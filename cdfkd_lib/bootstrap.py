@@ -1,4 +1,4 @@
-"""Resamples of a split's images, and the interval that their scores give."""
+"""Resamples of a test's images or scenes, and the interval that their scores give."""
 
 from collections.abc import Iterator
 

@@ -2,15 +2,24 @@
 
 import warnings
 from collections.abc import Iterable
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from cdfkd_lib.bootstrap import interval
 from cdfkd_lib.data.records import ALL
-from cdfkd_lib.detection.metrics import interval
-from cdfkd_lib.detection.trained import Trained
 
 COLUMNS = ["method", "domain", "class", "metric", "value", "low", "high", "seed", "run"]
+
+
+class Origin(Protocol):
+    """What a figure was measured on."""
+
+    @property
+    def seed(self) -> int: ...
+    @property
+    def run_name(self) -> str: ...
 
 
 class Measurements:
@@ -21,7 +30,7 @@ class Measurements:
 
     def add(
         self,
-        trained: Trained,
+        trained: Origin,
         method: str,
         domain: str,
         metric: str,
@@ -30,7 +39,7 @@ class Measurements:
         **settings: object,
     ) -> None:
         key = method, domain, name, metric, *sorted(settings.items())
-        self._figures.setdefault(key, {})[trained.seed, trained.run.name] = samples
+        self._figures.setdefault(key, {})[trained.seed, trained.run_name] = samples
 
     def samples(
         self, method: str, domain: str, metric: str, name: str = ALL, **settings: object

@@ -1,0 +1,75 @@
+"""nuScenes as detection data: every camera's keyframes, with the 3D boxes' outlines."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cdfkd_lib.data.box_table import BoxTable, WrittenBoxes, tabulate
+from cdfkd_lib.data.scans import nuscenes
+from cdfkd_lib.errors import InputError
+
+SOURCE = "day"
+_TARGETS = ("night", "rain")  # the words in a scene's description; a rainy night is a night
+_BARELY_VISIBLE = "1"  # 0 to 40%
+_VALIDATION_EVERY = 10  # training scenes
+
+
+@dataclass(frozen=True)
+class NuScenesDomain:
+    devkit: Any
+    lists: dict[str, set[str]]  # tokens of the cameras' readings
+
+    def read(self, list_name: str, ids: list[str]) -> tuple[list[Path], BoxTable]:
+        """Images that were not downloaded are left out, as trainval comes in ten archives."""
+        readings = [self.devkit.get("sample_data", token) for token in ids]
+        paths = [nuscenes.reading_path(self.devkit, reading) for reading in readings]
+        found = [i for i, path in enumerate(paths) if path.is_file()]
+        if not found:
+            raise InputError(f"None of the {len(ids)} {list_name} images is there: see {paths[0]}.")
+        return [paths[i] for i in found], tabulate(self._boxes(readings[i]) for i in found)
+
+    def _boxes(self, photo: dict[str, Any]) -> WrittenBoxes:
+        from shapely.geometry import MultiPoint, box
+
+        devkit = self.devkit
+        sample, to_world = devkit.get("sample", photo["sample_token"]), nuscenes.pose(devkit, photo)
+        camera = nuscenes.read_camera(devkit, photo, to_world)
+        boxes = nuscenes.read_boxes(devkit, sample, to_world)
+        written = WrittenBoxes(*camera.size, [], [], [])
+        for token, name, ends in zip(sample["anns"], boxes.names, camera.edges(boxes), strict=True):
+            ends = ends[~np.isnan(ends).any(axis=2)]
+            if name not in nuscenes.CLASSES or not len(ends):
+                continue
+            # The devkit's rule. Cutting the outline instead would be too wide at the image's edge.
+            seen = MultiPoint(ends).convex_hull.intersection(box(0, 0, *camera.size))
+            if seen.area:
+                visibility = devkit.get("sample_annotation", token).get("visibility_token")
+                written.corners.extend(seen.bounds)
+                written.names.append(name)
+                written.difficult.append(visibility == _BARELY_VISIBLE)
+        return written
+
+
+def find_domains(tables: Path) -> dict[str, NuScenesDomain]:
+    """The day scenes of nuScenes' own `val` split are the source's test list."""
+    from nuscenes.utils.splits import val
+
+    devkit = nuscenes.load_devkit(tables)
+    domains: dict[str, NuScenesDomain] = {}
+    lists, trained = {}, 0
+    for scene in sorted(devkit.scene, key=lambda scene: scene["name"]):
+        words = re.findall("[a-z]+", scene["description"].lower())
+        name = next((target for target in _TARGETS if target in words), SOURCE)
+        part = "test"
+        if name == SOURCE and scene["name"] not in val:
+            trained += 1
+            part = "train" if trained % _VALIDATION_EVERY else "val"
+        domain = domains.setdefault(name, NuScenesDomain(devkit, {}))
+        lists[scene["token"]] = domain.lists.setdefault(part, set())
+    for sample in devkit.sample:
+        photos = (token for channel, token in sample["data"].items() if channel.startswith("CAM"))
+        lists[sample["scene_token"]].update(photos)
+    return dict(sorted(domains.items()))

@@ -1,0 +1,1 @@
+"""Tables and figures of notebooks 08 and 09."""

@@ -1,0 +1,78 @@
+"""Notebook 09: each ablation's table, figure and verdicts."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cdfkd_lib.display.lidar.scores import about_intervals, gain_cell
+from cdfkd_lib.display.scans.lab import ScanLab
+from cdfkd_lib.display.style import method_colours, new_figure, styled
+from cdfkd_lib.display.tables import Table, verdict, with_interval
+from cdfkd_lib.lidar.ablations import Ablation
+from cdfkd_lib.lidar.results import Results
+from cdfkd_lib.lidar.rows import CONTROL, HEADLINE, Row
+
+_TITLES = {
+    "soft_weight": "soft weight",
+    "size": "student size",
+    "optimizer": "optimiser",
+    "folds": "cross-validation",
+    "label_share": "share of labels",
+}
+
+
+def show(lab: ScanLab, *names: str) -> None:
+    """Train and show those of the ablations named that the parameter `ablations` asks for."""
+    for ablation in (lab.ablations[name] for name in names if name in lab.ablations):
+        results = lab.run(ablation.rows)
+        lab.show(table(ablation, results), in_terminal=True)
+        lab.show(gains(ablation, results), findings(ablation, results))
+
+
+def table(ablation: Ablation, results: Results) -> Table:
+    title = _TITLES.get(ablation.name, ablation.name)
+    lines = [
+        {title: label}
+        | {method: with_interval(results.score(Row(method, recipe))) for method in ablation.methods}
+        | {
+            "gain": gain_cell(results, Row(HEADLINE, recipe)),
+            "gain on validation": with_interval(
+                results.gain(Row(HEADLINE, recipe), part="val"), True
+            ),
+        }
+        for label, recipe in ablation.variants.items()
+    ]
+    folds = next(iter(ablation.variants.values())).splitting.folds
+    where = f"all {folds} folds' test scenes" if folds > 1 else "the test scenes"
+    note = (
+        f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired. Choose settings by the "
+        "validation column, never by the test."
+    )
+    return Table(ablation.name, f"Macro-F1 on {where}: {title}", pd.DataFrame(lines), note)
+
+
+@styled
+def gains(ablation: Ablation, results: Results) -> Figure:
+    title, count = _TITLES.get(ablation.name, ablation.name), len(ablation.variants)
+    figure = new_figure(ablation.name, f"The gain from distillation: {title}", 1.3 + 0.32 * count)
+    axes, (colour,) = figure.subplots(), method_colours([HEADLINE])
+    for part, shift, marker, own in (("test", -0.14, "o", colour), ("val", 0.14, "s", "#999999")):
+        rows = (Row(HEADLINE, recipe) for recipe in ablation.variants.values())
+        value, low, high = np.transpose([results.gain(row, part=part) for row in rows])
+        places = np.arange(count) + shift
+        axes.hlines(places, low, high, color=own)
+        axes.plot(value, places, marker, color=own, label=part)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(count), list(ablation.variants))
+    axes.set(xlabel=f"macro-F1, {HEADLINE} minus {CONTROL}", ylim=(count - 0.5, -0.5))
+    axes.grid(axis="x")
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def findings(ablation: Ablation, results: Results) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for label, recipe in ablation.variants.items():
+        how = verdict(results.gain(Row(HEADLINE, recipe)), "helps", "hurts", "has no clear effect")
+        groups.setdefault(how, []).append(label)
+    return [f"On the test, distillation {how} at: {'; '.join(own)}." for how, own in groups.items()]

@@ -1,0 +1,1 @@
+"""Image-to-LiDAR distillation: an image teacher trains a point-cloud classifier."""

@@ -1,0 +1,49 @@
+"""A frozen teacher's embeddings. They need no labels, so one pass serves every fold and seed."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cdfkd_lib.fingerprint import digest, file_digest
+from cdfkd_lib.lidar.code import code_version
+from cdfkd_lib.lidar.config import Teacher
+from cdfkd_lib.lidar.stage import Study
+from cdfkd_lib.lidar.teachers import Encoder, crops
+from cdfkd_lib.lidar.training import precision
+from cdfkd_lib.runs.checkpoints import stored_tensors
+from cdfkd_lib.runs.progress import progress_bar
+from cdfkd_lib.runs.workspace import home
+
+_BATCH_SIZE = 32
+
+
+def identity(config: Teacher) -> dict[str, Any]:
+    """What decides the encoder's start. A file of weights stands for its content."""
+    weights = config.weights if config.is_pretrained else None
+    weights = weights if weights in ("hub", None) else file_digest(str(weights))
+    return {"teacher": config.teacher, "weights": weights, "crop_side": config.crop_side}
+
+
+def frozen_embeddings(study: Study, config: Teacher) -> Tensor:
+    """(N, D) bfloat16, of every object."""
+    key = digest([identity(config), study.pairs.digest("crops"), code_version("encoder")])
+    if key not in study.embeddings:
+        path = home() / "cache" / "teachers" / f"{key}.safetensors"
+        study.embeddings[key] = stored_tensors(path, lambda: _encode(study, config))["embeddings"]
+    return study.embeddings[key]
+
+
+@torch.no_grad()
+def _encode(study: Study, config: Teacher) -> dict[str, Tensor]:
+    objects, parts = study.pairs.objects, []
+    encoder = Encoder(config).to(study.device).eval()
+    with (
+        precision(study.device),
+        progress_bar(f"Encoding with {config.teacher}", len(objects), "crops") as bar,
+    ):
+        for positions in np.array_split(np.arange(len(objects)), -(-len(objects) // _BATCH_SIZE)):
+            parts.append(encoder(crops(objects, positions, None).to(study.device)).bfloat16().cpu())
+            bar.update(len(positions))
+    return {"embeddings": torch.cat(parts)}

@@ -1,0 +1,88 @@
+"""What every training loop does beside learning: resume, log, refuse what is not finite, save."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+
+from cdfkd_lib.runs.checkpoints import load_checkpoint, save_checkpoint, save_tensors
+from cdfkd_lib.runs.files import write_atomically
+from cdfkd_lib.runs.store import Run
+
+CHECKPOINT_SECONDS = 60
+_LOG_STEPS = 10
+
+
+class Journal:
+    """Making it restores `model` and `optimizer` from the run's checkpoint, if there is one."""
+
+    def __init__(
+        self, run: Run, model: nn.Module, optimizer: torch.optim.Optimizer, steps: int, advice: str
+    ) -> None:
+        """`advice` ends the message of a run that diverges."""
+        self._run, self._model, self._optimizer, self._advice = run, model, optimizer, advice
+        resumes = run.checkpoint.is_file()
+        self.history = load_checkpoint(run.checkpoint, model, optimizer) if resumes else {}
+        self._saved_at = time.monotonic()
+        self._began = self._saved_at - run.record().get("seconds", 0)
+        run.update_record(step=self.steps_done, steps=steps)
+
+    @property
+    def steps_done(self) -> int:
+        return len(self.history.get("total", ()))
+
+    @contextmanager
+    def recording(self, result: nn.Module) -> Iterator[None]:
+        """If the block ends well, the run is finished, with the weights of `result`."""
+        run = self._run
+        with SummaryWriter(str(run.folder / "tensorboard"), purge_step=self.steps_done) as board:
+            self._board = board
+            yield
+        self._require_finite_weights()
+        losses = pd.DataFrame(self.history).sort_index(axis=1)  # a checkpoint keeps no order
+        write_atomically(run.losses, losses.to_csv(index_label="step", float_format="%.6g"))
+        self._note_progress()
+        save_tensors(run.weights, result.state_dict())
+        run.checkpoint.unlink(missing_ok=True)
+
+    def finite(self, terms: dict[str, Tensor]) -> dict[str, float]:
+        """The terms as numbers. Call it before the update."""
+        values = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
+        if not all(map(math.isfinite, values.values())):
+            listed = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
+            raise self._diverged(f"The loss is not finite at step {self.steps_done}: {listed}.")
+        return values
+
+    def end_step(self, values: dict[str, float]) -> None:
+        step = self.steps_done
+        for name, value in values.items():
+            self.history.setdefault(name, []).append(value)
+            if step % _LOG_STEPS == 0:
+                recent = self.history[name][-_LOG_STEPS:]
+                self._board.add_scalar(f"loss/{name}", sum(recent) / len(recent), step)
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self._require_finite_weights()
+            save_checkpoint(self._run.checkpoint, self._model, self._optimizer, self.history)
+            self._note_progress()
+
+    def _note_progress(self) -> None:
+        self._saved_at = time.monotonic()
+        seconds = round(self._saved_at - self._began, 1)
+        self._run.update_record(step=self.steps_done, seconds=seconds)
+
+    def _require_finite_weights(self) -> None:
+        """A finite loss can still have an infinite gradient, which must not reach the disk."""
+        for name, tensor in self._model.state_dict().items():
+            if not tensor.isfinite().all():
+                step = self.steps_done - 1
+                raise self._diverged(f"The weights {name} are not finite after step {step}.")
+
+    def _diverged(self, what: str) -> FloatingPointError:
+        run = self._run
+        kept = f" The last checkpoint stays in {run.folder}." if run.checkpoint.is_file() else ""
+        return FloatingPointError(f"{what}{kept} {self._advice}")
