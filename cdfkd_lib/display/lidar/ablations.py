@@ -45,8 +45,8 @@ def table(ablation: Ablation, results: Results) -> Table:
     folds = next(iter(ablation.variants.values())).splitting.folds
     where = f"all {folds} folds' test scenes" if folds > 1 else "the test scenes"
     note = (
-        f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired. Choose settings by the "
-        "validation column, never by the test."
+        f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired. Choose "
+        "settings by the validation column, never by the test."
     )
     return Table(ablation.name, f"Macro-F1 on {where}: {title}", pd.DataFrame(lines), note)
 

@@ -70,9 +70,9 @@ def methods(lab: ScanLab, results: Results) -> Table:
             }
         )
     note = (
-        f"{about_intervals(results)} Gains are paired, in macro-F1. Latency is for {SCAN_OBJECTS} objects on "
-        f"{lab.study.device}. The teacher is {lab.recipe.teacher.teacher} "
-        f"({lab.recipe.teacher.start})."
+        f"{about_intervals(results)} Gains are paired, in macro-F1. Latency is for "
+        f"{SCAN_OBJECTS} objects on {lab.study.device}. The teacher is "
+        f"{lab.recipe.teacher.teacher} ({lab.recipe.teacher.start})."
     )
     return Table("methods", "Methods on the test scenes", pd.DataFrame(lines), note)
 
