@@ -22,6 +22,12 @@ def digest(value: object, length: int = 12) -> str:
 
 
 def file_digest(path: str) -> str:
+    state = Path(path).stat()
+    return _file_digest(path, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+
+
+@cache
+def _file_digest(path: str, *_state: int) -> str:
     with Path(path).open("rb") as opened:
         return f"sha256 {hashlib.file_digest(opened, 'sha256').hexdigest()}"
 

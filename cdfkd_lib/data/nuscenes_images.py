@@ -9,7 +9,7 @@ import numpy as np
 
 from cdfkd_lib.data.box_table import BoxTable, WrittenBoxes, tabulate
 from cdfkd_lib.data.scans import nuscenes
-from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.progress import say
 
 SOURCE = "day"
 _TARGETS = ("night", "rain")  # the words in a scene's description; a rainy night is a night
@@ -27,8 +27,6 @@ class NuScenesDomain:
         readings = [self.devkit.get("sample_data", token) for token in ids]
         paths = [nuscenes.reading_path(self.devkit, reading) for reading in readings]
         found = [i for i, path in enumerate(paths) if path.is_file()]
-        if not found:
-            raise InputError(f"None of the {len(ids)} {list_name} images is there: see {paths[0]}.")
         return [paths[i] for i in found], tabulate(self._boxes(readings[i]) for i in found)
 
     def _boxes(self, photo: dict[str, Any]) -> WrittenBoxes:
@@ -72,4 +70,12 @@ def find_domains(tables: Path) -> dict[str, NuScenesDomain]:
     for sample in devkit.sample:
         photos = (token for channel, token in sample["data"].items() if channel.startswith("CAM"))
         lists[sample["scene_token"]].update(photos)
-    return dict(sorted(domains.items()))
+
+    def is_there(token: str) -> bool:
+        return nuscenes.reading_path(devkit, devkit.get("sample_data", token)).is_file()
+
+    for name, domain in domains.items():
+        for part in [part for part, ids in domain.lists.items() if not any(map(is_there, ids))]:
+            say(f"No {part} image of {name} was downloaded, so that list is left out.")
+            del domain.lists[part]
+    return {name: domains[name] for name in sorted(domains) if domains[name].lists}

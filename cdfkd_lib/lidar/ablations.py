@@ -34,7 +34,10 @@ def make_ablation(name: str, recipe: Recipe, teachers: Sequence[str], label_fold
     if name in _SWEEPS:
         # A learning rate that was set for one optimiser would not suit the others.
         rate = {"lr": None} if name == "optimizer" else {}
-        values = [v for v in _SWEEPS[name] if name != "heads" or recipe.transformer.width % v == 0]
+        values = _SWEEPS[name]
+        if name == "heads":
+            given = recipe.transformer
+            values = tuple(sorted(n for n in {*values, given.heads} if given.width % n == 0))
         return Ablation(name, {str(v): recipe.changed(**{name: v}, **rate) for v in values})
     if name == "teacher":
         return Ablation(name, dict(_with_teacher(recipe, own) for own in teachers), with_camera)

@@ -34,13 +34,15 @@ def require_teacher(name: str) -> None:
         )
 
 
-def create_backbone(name: str, weights: str | None, side: int) -> nn.Module:
-    """`weights` is `hub`, a file, or None for a random start."""
+def create_backbone(name: str, weights: str | None, side: int) -> tuple[nn.Module, int]:
+    """With its channels. `weights` is `hub`, a file, or None for a random start."""
     try:
+        backbone: nn.Module
         if name == "alexnet":
-            return AlexNet(None if weights == "hub" else weights)
-        kind = Yolo if name in _YOLO_FILES else Timm
-        return kind(TIMM_ALIASES.get(name, name), weights, side)
+            backbone = AlexNet(None if weights == "hub" else weights)
+        else:
+            kind = Yolo if name in _YOLO_FILES else Timm
+            backbone = kind(TIMM_ALIASES.get(name, name), weights, side)
     except Exception as error:  # the hub client and the file formats raise many kinds
         what = {"hub": "download the weights of", None: "build"}.get(
             weights, f"load {weights} into"
@@ -48,6 +50,14 @@ def create_backbone(name: str, weights: str | None, side: int) -> nn.Module:
         raise InputError(
             f"Cannot {what} the teacher {name}. Give a local file with `-p weights FILE`, or train "
             f"from a random start with `-p weights none`. The cause: {error}"
+        ) from error
+    try:
+        with torch.no_grad():
+            return backbone, backbone.eval()(torch.zeros(1, 3, side, side)).shape[1]
+    except Exception as error:
+        raise InputError(
+            f"The teacher {name} gives no feature map for crops of {side} pixels. Try its own size "
+            f"as the setting `crop_side`, or another teacher. The cause: {error}"
         ) from error
 
 

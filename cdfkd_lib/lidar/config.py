@@ -54,6 +54,7 @@ class Teacher(Config):
     crop_side: Annotated[int, Range(28, 448)] = 112
     fine_tune: bool = False  # a random start always trains
     teacher_epochs: Count = 12
+    teacher_lr: Rate = 0.01  # its head's; the backbone gets a share
 
     def __post_init__(self) -> None:
         super().__post_init__()

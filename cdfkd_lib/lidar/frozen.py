@@ -38,7 +38,8 @@ def frozen_embeddings(study: Study, config: Teacher) -> Tensor:
 @torch.no_grad()
 def _encode(study: Study, config: Teacher) -> dict[str, Tensor]:
     objects, parts = study.pairs.objects, []
-    encoder = Encoder(config).to(study.device).eval()
+    with torch.random.fork_rng(devices=[]):  # a warm cache and a cold one must train alike
+        encoder = Encoder(config).to(study.device).eval()
     with (
         precision(study.device),
         progress_bar(f"Encoding with {config.teacher}", len(objects), "crops") as bar,

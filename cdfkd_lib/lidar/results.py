@@ -17,7 +17,6 @@ from cdfkd_lib.runs.measurements import Measurements, mean
 from cdfkd_lib.runs.progress import progress_bar
 
 Figure = tuple[float, float, float]  # value, low, high
-PARTS = ("val", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,9 @@ class Outcome:
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
-        """By part."""
-        return {part: self.score(*self.predictions(part)) for part in PARTS}
+        """By part. Folds have no pooled `val`: each one's is in the others' tests."""
+        parts = ("test", "val") if len(self.folds) == 1 else ("test",)
+        return {part: self.score(*self.predictions(part)) for part in parts}
 
     def score(self, positions: np.ndarray, probabilities: np.ndarray) -> Scores:
         pairs = self.folds[0][0].study.pairs
@@ -53,6 +53,12 @@ class Outcome:
 class Results:
     study: Study
     outcomes: dict[Row, list[Outcome]]  # one for each seed
+
+    @cached_property
+    def test_scenes(self) -> np.ndarray:
+        """The scene of each of the first row's test objects."""
+        (outcome, *_), *_ = self.outcomes.values()
+        return self.study.pairs.scenes[np.concatenate([split.test for _, split in outcome.folds])]
 
     def stages(self) -> list[Stage]:
         """Each run once, parents first."""
@@ -95,7 +101,7 @@ class Results:
             settings = {name: row.recipe.setting(name) for name in varied}
             controls = self.outcomes.get(replace(row, method=CONTROL))
             for position, outcome in enumerate(outcomes):
-                for part in PARTS:
+                for part in outcome.scores:
                     own = dict(outcome.scores[part])
                     if controls and row.method != CONTROL:
                         other = controls[position].scores[part]["macro_f1", ALL]

@@ -23,15 +23,9 @@ class Row:
     def stages(self, study: Study, seed: int) -> list[tuple[Stage, Split]]:
         """One for each fold."""
         labels, share = study.pairs.objects.labels, self.recipe.splitting.label_share
-        return [
-            (
-                self._stage(
-                    study, Lesson.of(with_few_labels(split, labels, share, seed), labels), seed
-                ),
-                split,
-            )
-            for split in splits(study.pairs, self.recipe.splitting.folds)
-        ]
+        folds = splits(study.pairs, self.recipe.splitting.folds)
+        thinned = [with_few_labels(split, labels, share, seed) for split in folds]
+        return [(self._stage(study, Lesson.of(split, labels), seed), split) for split in thinned]
 
     def _stage(self, study: Study, lesson: Lesson, seed: int) -> Stage:
         recipe, given = self.recipe, self.recipe.distillation

@@ -74,6 +74,8 @@ def make_split(scenes: np.ndarray, labels: np.ndarray, folds: int, fold: int) ->
         parts = np.full(len(labels), 2)
         parts[rest] = share_out(scenes[rest], labels[rest], (1 - val_share, val_share))
     train, val, test = (np.flatnonzero(parts == part) for part in range(3))
+    if not (len(train) and len(val)):
+        raise InputError(f"Fold {fold} of {folds} leaves one scene to train and validate on.")
     return Split(train, train[:0], val, test)
 
 

@@ -84,7 +84,8 @@ class Stage(ABC):
 
     def load(self) -> nn.Module:
         self.finish()
-        network = self.network(is_new=False)
+        with torch.random.fork_rng(devices=[]):  # a child that is being built must not notice
+            network = self.network(is_new=False)
         network.load_state_dict(load_tensors(self.run.weights))
         return network.to(self.study.device).eval()
 

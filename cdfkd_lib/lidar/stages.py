@@ -22,7 +22,7 @@ from cdfkd_lib.lidar.training import Task
 _DISTILLER_LR = 3e-4
 
 
-def _own_schedule(stage: Stage, epochs: int, lr: float | None = None) -> Schedule:
+def _own_schedule(stage: Stage, epochs: int, lr: float) -> Schedule:
     """Teachers and distillers keep AdamW, so that another optimiser changes only the students."""
     return replace(stage.recipe.schedule, epochs=epochs, optimizer="adamw", lr=lr)
 
@@ -42,7 +42,7 @@ class TeacherStage(Stage):
         if self.recipe.teacher.is_frozen:
             return TeacherNetwork(None, self._embeddings.shape[1], _classes(self))
         encoder = Encoder(self.recipe.teacher, load_weights=is_new)
-        return TeacherNetwork(encoder, encoder.width(), _classes(self))
+        return TeacherNetwork(encoder, encoder.width, _classes(self))
 
     def inputs(self, positions: np.ndarray, rng: np.random.Generator | None) -> Tensor:
         if self.recipe.teacher.is_frozen:
@@ -55,7 +55,9 @@ class TeacherStage(Stage):
 
     @property
     def _schedule(self) -> Schedule:
-        return _own_schedule(self, self.recipe.teacher.teacher_epochs)
+        return _own_schedule(
+            self, self.recipe.teacher.teacher_epochs, self.recipe.teacher.teacher_lr
+        )
 
     @cached_property
     def _embeddings(self) -> Tensor:

@@ -32,7 +32,8 @@ class Encoder(nn.Module):
         super().__init__()
         self.side = config.crop_side
         weights = config.weights if load_weights else None
-        self.backbone = create_backbone(config.teacher, weights, self.side)
+        self.backbone, channels = create_backbone(config.teacher, weights, self.side)
+        self.width = _BANDS * channels
 
     def forward(self, pixels: Tensor) -> Tensor:
         levels = F.interpolate(
@@ -45,10 +46,6 @@ class Encoder(nn.Module):
         # Head, body and feet, or roof, doors and wheels: three bands of the middle quarter.
         cells = F.interpolate(maps.float(), 8, mode="bilinear")[..., 1:7, 3:5]
         return cells.unflatten(2, (_BANDS, -1)).mean(dim=(3, 4)).flatten(1)
-
-    @torch.no_grad()
-    def width(self) -> int:
-        return int(self.eval()(torch.zeros(1, 3, self.side, self.side)).shape[1])
 
 
 class TeacherNetwork(nn.Module):

@@ -55,7 +55,7 @@ def fit(task: Task, lesson: Lesson, seed: int, device: torch.device, run: Run) -
     optimizer, rates = _optimizer(trained, task)
     steps = schedule.epochs * schedule.epoch_steps
     state = nn.ModuleDict({"trained": trained, "average": average, "best": best})
-    journal = Journal(run, state, optimizer, steps, "Try a lower `lr`.")
+    journal = Journal(run, state, optimizer, steps, "Try a lower `lr`, or `teacher_lr`.")
     draw, follow = _batches(lesson, task), _follower(average, network)
     losses = journal.history.setdefault("val", [])  # at each step, the latest epoch's
 

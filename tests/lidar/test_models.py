@@ -144,6 +144,11 @@ def test_a_yolo_teacher_loads_a_detectors_file(name, tmp_path):
     assert torch.equal(next(encoder.parameters()), next(detector.parameters()))
 
 
+def test_a_teacher_that_cannot_read_the_crops_is_named():
+    with pytest.raises(InputError, match=r"maxvit_pico_rw_256 gives no feature map.*crop_side"):
+        Encoder(Teacher("maxvit_pico_rw_256", weights=None))
+
+
 def test_a_teacher_loads_the_users_file(tmp_path):
     given = timm.create_model("resnet10t")
     save_file(given.state_dict(), tmp_path / "own.safetensors")

@@ -40,6 +40,12 @@ def test_too_few_scenes_are_refused(folds, scenes):
         make_split(*uneven(0, scenes), folds, 0)
 
 
+def test_a_fold_without_validation_is_refused():
+    scenes = np.repeat(list("abcd"), (100, 20, 20, 20))
+    with pytest.raises(InputError, match="leaves one scene"):
+        [make_split(scenes, np.arange(160) % 2, 2, fold) for fold in range(2)]
+
+
 def test_few_labels_are_nested_keep_every_class_and_thin_validation_too():
     scenes, labels = uneven(0, 200)
     split = make_split(scenes, labels, 1, 0)

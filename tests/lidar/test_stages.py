@@ -140,6 +140,34 @@ def test_a_resumed_run_ends_as_an_unbroken_one(lidar_study, recipe, tmp_path, mo
     assert broken.run.losses.read_text() == unbroken.run.losses.read_text()
 
 
+def test_a_run_does_not_depend_on_what_was_stored_before(lidar_study, recipe, tmp_path):
+    given, cold = recipe.changed(feature_weight=1), elsewhere(lidar_study, tmp_path / "other")
+    assert stage(lidar_study, "fused", given).logits.isfinite().all()
+    both = [stage(study, "student_distilled", given).logits for study in (lidar_study, cold)]
+    assert torch.equal(*both)
+
+
+def test_validation_scores_use_no_withheld_label_and_no_test_object(lidar_study, recipe):
+    (few,), (folded,) = (
+        next(iter(results(lidar_study, ["student_alone"], recipe.changed(**own)).outcomes.values()))
+        for own in ({"label_share": 0.1}, {"folds": 2})
+    )
+    assert few.predictions("val")[0].tolist() == few.folds[0][0].lesson.val.tolist()
+    assert list(folded.scores) == ["test"]
+
+
+def test_one_class_and_too_many_folds_are_refused(nuscenes, many_nuscenes):
+    cases = {
+        "needs two `classes`": {"data": many_nuscenes, "classes": "car"},
+        "7 folds need objects from 7": {"data": many_nuscenes, "settings": "{folds: 7}"},
+        "3 or more scenes, and there are 2": {"data": nuscenes},
+    }
+    for message, given in cases.items():
+        lab = open_scans("test", preset="smoke", min_points=1, **given)
+        with pytest.raises(InputError, match=message):
+            lab.plan(lab.rows)
+
+
 def test_training_stops_after_ten_worse_epochs_and_keeps_the_best(lidar_study, recipe, monkeypatch):
     losses, seen = iter([3, 1, *[2] * 30]), []
 

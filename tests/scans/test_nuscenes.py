@@ -114,7 +114,11 @@ def test_as_detection_data_day_is_the_source(many_nuscenes):
     assert hidden == ["sample-1-CAM_BACK.jpg", "sample-1-CAM_FRONT.jpg"]
 
     (many_nuscenes / "sample-0-CAM_BACK.jpg").unlink()
-    assert load_dataset(many_nuscenes).train.missing_images == 1
+    for rainy in many_nuscenes.glob("sample-[89]-CAM*"):
+        rainy.unlink()
+    partial = load_dataset(many_nuscenes)
+    assert partial.train.missing_images == 1
+    assert [split.domain for split in partial.targets] == ["night"]
 
 
 @pytest.mark.parametrize("source", ["many_nuscenes", "real_data"])

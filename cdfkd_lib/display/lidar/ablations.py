@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cdfkd_lib.display.lidar.scores import about_intervals, gain_cell
+from cdfkd_lib.display.lidar.scores import about_intervals, judged
 from cdfkd_lib.display.scans.lab import ScanLab
 from cdfkd_lib.display.style import method_colours, new_figure, styled
-from cdfkd_lib.display.tables import Table, verdict, with_interval
+from cdfkd_lib.display.tables import Table, with_interval
 from cdfkd_lib.lidar.ablations import Ablation
 from cdfkd_lib.lidar.results import Results
 from cdfkd_lib.lidar.rows import CONTROL, HEADLINE, Row
@@ -30,25 +30,25 @@ def show(lab: ScanLab, *names: str) -> None:
 
 
 def table(ablation: Ablation, results: Results) -> Table:
-    title = _TITLES.get(ablation.name, ablation.name)
-    lines = [
-        {title: label}
-        | {method: with_interval(results.score(Row(method, recipe))) for method in ablation.methods}
-        | {
-            "gain": gain_cell(results, Row(HEADLINE, recipe)),
-            "gain on validation": with_interval(
-                results.gain(Row(HEADLINE, recipe), part="val"), True
-            ),
+    title, parts = _TITLES.get(ablation.name, ablation.name), _parts(ablation)
+    lines = []
+    for label, recipe in ablation.variants.items():
+        scores = {m: with_interval(results.score(Row(m, recipe))) for m in ablation.methods}
+        if recipe.distillation.shuffled and "teacher" in scores:
+            scores["teacher"] = "-"
+        gains = {
+            f"gain on {part}": with_interval(results.gain(Row(HEADLINE, recipe), part=part), True)
+            for part in parts
         }
-        for label, recipe in ablation.variants.items()
-    ]
-    folds = next(iter(ablation.variants.values())).splitting.folds
-    where = f"all {folds} folds' test scenes" if folds > 1 else "the test scenes"
-    note = (
-        f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired. Choose "
-        "settings by the validation column, never by the test."
-    )
+        lines.append({title: label} | scores | gains)
+    where = "the test scenes" if "val" in parts else "all folds' test scenes"
+    advice = " Choose settings by val, never by the test." * ("val" in parts)
+    note = f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired.{advice}"
     return Table(ablation.name, f"Macro-F1 on {where}: {title}", pd.DataFrame(lines), note)
+
+
+def _parts(ablation: Ablation) -> tuple[str, ...]:
+    return ("test", "val") if ablation.rows[0].recipe.splitting.folds == 1 else ("test",)
 
 
 @styled
@@ -56,7 +56,8 @@ def gains(ablation: Ablation, results: Results) -> Figure:
     title, count = _TITLES.get(ablation.name, ablation.name), len(ablation.variants)
     figure = new_figure(ablation.name, f"The gain from distillation: {title}", 1.3 + 0.32 * count)
     axes, (colour,) = figure.subplots(), method_colours([HEADLINE])
-    for part, shift, marker, own in (("test", -0.14, "o", colour), ("val", 0.14, "s", "#999999")):
+    looks = (0, "o", colour), (0.28, "s", "#999999")
+    for part, (shift, marker, own) in zip(_parts(ablation), looks, strict=False):
         rows = (Row(HEADLINE, recipe) for recipe in ablation.variants.values())
         value, low, high = np.transpose([results.gain(row, part=part) for row in rows])
         places = np.arange(count) + shift
@@ -73,6 +74,7 @@ def gains(ablation: Ablation, results: Results) -> Figure:
 def findings(ablation: Ablation, results: Results) -> list[str]:
     groups: dict[str, list[str]] = {}
     for label, recipe in ablation.variants.items():
-        how = verdict(results.gain(Row(HEADLINE, recipe)), "helps", "hurts", "has no clear effect")
+        gain = results.gain(Row(HEADLINE, recipe))
+        how = judged(results, gain, "helps", "hurts", "has no clear effect")
         groups.setdefault(how, []).append(label)
     return [f"On the test, distillation {how} at: {'; '.join(own)}." for how, own in groups.items()]

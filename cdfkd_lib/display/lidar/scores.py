@@ -8,7 +8,7 @@ from cdfkd_lib.display.tables import Table, verdict, with_interval
 from cdfkd_lib.lidar.costs import SCAN_OBJECTS, cost
 from cdfkd_lib.lidar.metrics import MIN_SCENES
 from cdfkd_lib.lidar.networks import BASELINES
-from cdfkd_lib.lidar.results import Results
+from cdfkd_lib.lidar.results import Figure, Results
 from cdfkd_lib.lidar.rows import CAMERA_METHODS, CONTROL, HEADLINE, Row
 
 _METRICS = {
@@ -109,20 +109,25 @@ def findings(lab: ScanLab, results: Results) -> list[str]:
     for method in (CONTROL, "student_logits", "student_features", *BASELINES):
         if own in results.outcomes and lab.row(method) in results.outcomes:
             gain = results.gain(own, lab.row(method))
-            how = verdict(gain, "beats", "trails", "cannot be told apart from")
+            how = judged(results, gain, "beats", "trails", "cannot be told apart from")
             lines.append(f"{HEADLINE} {how} {method}: {with_interval(gain, True)} macro-F1.")
     if {lab.row("teacher"), lab.row(CONTROL)} <= results.outcomes.keys():
         gain = results.gain(lab.row("teacher"))
-        how = verdict(gain, "stronger than", "weaker than", "about as strong as")
+        how = judged(results, gain, "stronger than", "weaker than", "not told apart from")
         lines.append(f"The teacher is {how} {CONTROL}: {with_interval(gain, True)} macro-F1.")
     return [*lines, f"{about_intervals(results)} They do not cover the luck of training."]
 
 
+def judged(results: Results, gain: Figure, above: str, below: str, unclear: str) -> str:
+    """A test of too few scenes supports no verdict."""
+    is_enough = len(set(results.test_scenes)) >= MIN_SCENES
+    return verdict(gain, above, below, unclear) if is_enough else unclear
+
+
 def about_intervals(results: Results) -> str:
-    positions, _ = next(iter(results.outcomes.values()))[0].predictions()
-    scenes = len(set(results.study.pairs.scenes[positions]))
-    tested = f"{len(positions):,} test objects in {scenes} scene{'s' * (scenes > 1)}"
-    drawn = (
-        "scenes" if scenes >= MIN_SCENES else "objects, which are too narrow: scenes are too few"
+    objects, scenes = len(results.test_scenes), len(set(results.test_scenes))
+    return (
+        f"Given boxes; {objects:,} test objects in {scenes} scene{'s' * (scenes > 1)}. Percent, "
+        f"with 95% intervals from resampled scenes. Under {MIN_SCENES} scenes, they resample "
+        "objects and are too narrow."
     )
-    return f"Given boxes; {tested}. Percent, with 95% intervals from resampled {drawn}."

@@ -35,7 +35,7 @@ def _predictions(lab: ScanLab) -> Callable[[int], str]:
     try:
         results = lab.results([lab.row(method) for method in ("teacher", CONTROL, HEADLINE)])
     except InputError:
-        return lambda _: "No predictions: there are too few scenes to train on."
+        return lambda _: "No predictions: there are too few scenes or classes to train on."
     finished = {
         row.method: outcome.folds
         for row, (outcome, *_) in results.outcomes.items()

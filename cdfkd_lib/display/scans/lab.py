@@ -26,6 +26,7 @@ from cdfkd_lib.lidar.results import Outcome, Results
 from cdfkd_lib.lidar.rows import Row
 from cdfkd_lib.lidar.splits import Split
 from cdfkd_lib.lidar.stage import Stage, Study
+from cdfkd_lib.lidar.teachers import Encoder
 from cdfkd_lib.runs.device import choose_device
 from cdfkd_lib.runs.progress import say
 from cdfkd_lib.runs.store import RunStore
@@ -83,6 +84,11 @@ class ScanLab(Page):
     def rows(self) -> list[Row]:
         return [self.row(method) for method in self.parameters.rows]
 
+    @property
+    def lesson_rows(self) -> list[Row]:
+        """With those that notebook 08's figures show."""
+        return [*map(self.row, ("student_distilled", "student_features")), *self.rows]
+
     @cached_property
     def ablations(self) -> dict[str, Ablation]:
         given, folds = self.parameters, self.preset.label_folds
@@ -94,6 +100,9 @@ class ScanLab(Page):
     def results(self, rows: Sequence[Row]) -> Results:
         """It trains nothing until a figure is asked for."""
         study, draws = self.study, self.preset.draws
+        if len(present := np.unique(self.objects.labels)) < 2:
+            name = self.objects.classes[present[0]]
+            raise InputError(f"All objects are of the class {name}. Training needs two `classes`.")
         for row in rows:
             if row not in self._outcomes:
                 seeds = self.parameters.seeds
@@ -126,9 +135,15 @@ class ScanLab(Page):
         return self.outcome(method).folds[0]
 
     def plan(self, rows: Sequence[Row]) -> Table:
+        """It also builds each teacher that has yet to train, so that a bad one is refused now."""
+        stages = self.results(rows).stages()
+        for teacher in {
+            s.recipe.teacher for s in stages if s.kind == "teacher" and not s.run.finished
+        }:
+            Encoder(teacher)
         runs = pd.DataFrame(
             {"stage": stage.kind, "to train": not stage.run.finished, "reused": stage.run.finished}
-            for stage in self.results(rows).stages()
+            for stage in stages
         )
         cells = runs.groupby("stage", sort=False).sum().reset_index()
         return Table("plan", "Plan", cells, "Runs, with those of the inner folds.")
