@@ -37,16 +37,25 @@ def upright_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if turned else image.size
 
 
-def read_pixels(path: Path, content: bytes | None = None) -> np.ndarray:
-    """(H, W, 3) uint8. With `content`, as from an upload, `path` only names it."""
+def read_image(path: Path, content: bytes | None = None) -> Image.Image:
+    """In RGB. With `content`, as from an upload, `path` only names it."""
     with _opened(path, content) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return rgb_pixels(image)
+        ImageOps.exif_transpose(image, in_place=True)  # which also decodes it
+        return _as_rgb(image)
+
+
+def read_pixels(path: Path, content: bytes | None = None) -> np.ndarray:
+    """(H, W, 3) uint8."""
+    return np.array(read_image(path, content))
 
 
 def rgb_pixels(image: Image.Image) -> np.ndarray:
+    return np.array(_as_rgb(image))
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # convert() would clip these at 255, not scale them
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode == "La":  # Pillow has no direct conversion
         image = image.convert("LA")
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from PIL import Image
 
 from cdfkd_lib.data.file_cache import Arrays, cached_arrays
 from cdfkd_lib.data.images import read_pixels
-from cdfkd_lib.data.scans.records import Frame, Recording
+from cdfkd_lib.data.scans.records import Camera, Frame, Recording
 from cdfkd_lib.errors import InputError
 from cdfkd_lib.fingerprint import code_fingerprint, digest
 from cdfkd_lib.runs.progress import progress_bar
@@ -109,26 +109,35 @@ def _extract(
 
 def _cuts(frame: Frame, classes: tuple[str, ...], min_points: int) -> list[_Cut]:
     """Each object's crop comes from the camera that sees the most of its points."""
-    names, cameras, photos = frame.boxes.names, frame.cameras, {}
-    outlines = [camera.outlines(frame.boxes) for camera in cameras]
+    own = np.flatnonzero([name in classes for name in frame.boxes.names])
+    boxes, cameras = frame.boxes.where(own), frame.cameras
+    points = [frame.points[members] for members in boxes.members(frame.points)]
+    shares = _shares_seen(points, cameras)
+    views = cache(lambda i: (cameras[i].photo(), cameras[i].outlines(boxes)))
     cuts = []
-    for box, members in enumerate(frame.boxes.members(frame.points)):
-        if names[box] not in classes:
-            continue
-        points = frame.points[members]
-        cut = partial(_Cut, box, classes.index(names[box]), points=points)
-        if len(points) < min_points:
+    for i, box in enumerate(own.tolist()):
+        cut = partial(_Cut, box, classes.index(boxes.names[i]), points=points[i])
+        if len(points[i]) < min_points:
             cuts.append(cut(FATES.index("too few points")))
-            continue
-        shares = [camera.sees(camera.project(points)[0]).mean() for camera in cameras]
-        if max(shares, default=0) < _MIN_SEEN:
+        elif shares[i].max(initial=0) < _MIN_SEEN:
             cuts.append(cut(FATES.index("no camera")))
-            continue
-        best = int(np.argmax(shares))
-        if best not in photos:
-            photos[best] = Image.fromarray(cameras[best].pixels())
-        cuts.append(cut(FATES.index("kept"), crop=_crop(photos[best], outlines[best][box])))
+        else:
+            photo, outlines = views(shares[i].argmax())
+            cuts.append(cut(FATES.index("kept"), crop=_crop(photo, outlines[i])))
     return cuts
+
+
+def _shares_seen(points: list[np.ndarray], cameras: Sequence[Camera]) -> np.ndarray:
+    """(objects, cameras)."""
+    counts = np.array([len(own) for own in points], int)
+    joined, owners = (
+        np.concatenate([np.zeros((0, 4)), *points]),
+        np.arange(len(counts)).repeat(counts),
+    )
+    seen = [
+        np.bincount(owners[c.sees(c.project(joined)[0])], minlength=len(counts)) for c in cameras
+    ]
+    return np.reshape(seen, (len(cameras), len(counts))).T / counts.clip(min=1)[:, None]
 
 
 def _crop(photo: Image.Image, outline: np.ndarray) -> bytes:

@@ -7,9 +7,10 @@ from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from cdfkd_lib.data.headers import header_size
-from cdfkd_lib.data.images import read_pixels
+from cdfkd_lib.data.images import read_image
 from cdfkd_lib.errors import InputError
 
 _SIGNS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -56,13 +57,17 @@ class Camera:
     name: str
     matrix: np.ndarray  # (3, 4): a point to (column, row, 1) times its depth
     size: tuple[int, int]  # width, height
-    pixels: Callable[[], np.ndarray]  # (H, W, 3) uint8
+    photo: Callable[[], Image.Image]  # in RGB
 
     @classmethod
     def of_file(cls, name: str, calibration: np.ndarray, path: Path) -> "Camera":
         """A calibration puts pixel centres on whole numbers."""
         to_edges = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-        return cls(name, to_edges @ calibration, header_size(str(path)), lambda: read_pixels(path))
+        return cls(name, to_edges @ calibration, header_size(str(path)), lambda: read_image(path))
+
+    def pixels(self) -> np.ndarray:
+        """(H, W, 3) uint8."""
+        return np.array(self.photo())
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Positions (..., 2) and depths. What is not in front of the camera gets NaN positions."""

@@ -1,6 +1,7 @@
 """The built-in streets as frames."""
 
 import numpy as np
+from PIL import Image
 
 from cdfkd_lib.data import street
 from cdfkd_lib.data.scans.records import Boxes, Camera, Frame, Recording
@@ -30,7 +31,7 @@ def _frame(number: int) -> Frame:
         "front",
         np.column_stack([matrix, np.zeros(3)]),
         _SIZE,
-        lambda: street.photograph(scene, street.SOURCE, _SIZE).pixels,
+        lambda: Image.fromarray(street.photograph(scene, street.SOURCE, _SIZE).pixels),
     )
     points = scan.points - np.append(scan.origin, 0).astype(np.float32)
     return Frame(points, boxes, (camera,))
