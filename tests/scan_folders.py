@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.nuscenes_folder import write_nuscenes
-
 # The camera is 1 m behind the LiDAR and looks along its x, with a focal length of 100 pixels.
 CALIBRATION = """P2: 100 0 99.5 0 0 100 49.5 0 0 0 1 0
 R0_rect: 1 0 0 0 1 0 0 0 1
@@ -44,12 +42,19 @@ def kitti(tmp_path):
 
 
 @pytest.fixture
-def nuscenes(tmp_path):
+def write_nuscenes():
+    from benchmarks import nuscenes_folder  # a bare GPU server lacks what it imports
+
+    return nuscenes_folder.write_nuscenes
+
+
+@pytest.fixture
+def nuscenes(tmp_path, write_nuscenes):
     return write_nuscenes(tmp_path / "my nuscenes", {"scene-2": "", "scene-1": ""})
 
 
 @pytest.fixture
-def many_nuscenes(tmp_path):
+def many_nuscenes(tmp_path, write_nuscenes):
     """scene-0003 is in nuScenes' own val split."""
     descriptions = ["Parking lot", "Train, terrain", "Bus", "Night, rain", "Rain, peds", "night"]
     scenes = {f"scene-{number:04}": text for number, text in enumerate(descriptions, start=1)}

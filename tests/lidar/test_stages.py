@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +7,8 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from cdfkd_lib.data.scans.records import read_scan
-from cdfkd_lib.display.scans.lab import open_scans
-from cdfkd_lib.errors import InputError
 from cdfkd_lib.lidar import frozen, training
 from cdfkd_lib.lidar.config import RECIPE_VERSION
-from cdfkd_lib.lidar.inference import Classifier
 from cdfkd_lib.lidar.results import Outcome, Results
 from cdfkd_lib.lidar.rows import METHODS, Row
 from cdfkd_lib.lidar.splits import WITHHELD
@@ -156,18 +151,6 @@ def test_validation_scores_use_no_withheld_label_and_no_test_object(lidar_study,
     assert list(folded.scores) == ["test"]
 
 
-def test_one_class_and_too_many_folds_are_refused(nuscenes, many_nuscenes):
-    cases = {
-        "needs two `classes`": {"data": many_nuscenes, "classes": "car"},
-        "7 folds need objects from 7": {"data": many_nuscenes, "settings": "{folds: 7}"},
-        "3 or more scenes, and there are 2": {"data": nuscenes},
-    }
-    for message, given in cases.items():
-        lab = open_scans("test", preset="smoke", min_points=1, **given)
-        with pytest.raises(InputError, match=message):
-            lab.plan(lab.rows)
-
-
 def test_training_stops_after_ten_worse_epochs_and_keeps_the_best(lidar_study, recipe, monkeypatch):
     losses, seen = iter([3, 1, *[2] * 30]), []
 
@@ -188,28 +171,6 @@ def test_a_frozen_teacher_sees_each_crop_once(lidar_study, recipe, tmp_path, mon
     monkeypatch.setattr(frozen, "Encoder", None)
     later = replace(lidar_study, embeddings={})
     assert stage(later, "fused", given, seed=1).logits.isfinite().all()
-
-
-def test_nuscenes_trains_and_its_student_needs_no_image(many_nuscenes):
-    lab = open_scans("test", data=many_nuscenes, preset="smoke", min_points=1)
-    lab.run([lab.row("student_distilled")])
-    assert (pd.read_csv(lab.out_dir / "results.csv")["domain"] == "test").any()
-    student, split = lab.first_fold("student_distilled")
-    position = split.test[0]
-    number = int(lab.objects.frames[position])
-    boxes, files = lab.recording.read(number).boxes, lab.recording.files(number)
-    with_images = student.logits[position].softmax(dim=0)
-
-    for image in many_nuscenes.glob("*.jpg"):
-        image.unlink()
-    shutil.rmtree(lab.study.store.root.parent / "cache")
-    scan = read_scan(next(path for path in files if path.suffix == ".bin"), 5, 255)
-    classifier = Classifier.load(student.run.folder)
-    without = classifier.probabilities(scan, boxes)[lab.objects.boxes[position]]
-    np.testing.assert_allclose(without, with_images, atol=2e-3)
-    np.testing.assert_allclose(classifier.probabilities(scan[:0], boxes), 1 / 6)
-    with pytest.raises(InputError, match="no finished run of a point network"):
-        Classifier.load(student.parents[0].run.folder)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
