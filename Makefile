@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 # For example: make study PARAMETERS="-p alpha 0.5 -p rows all"
 PARAMETERS ?= -p alpha 1.0
 
@@ -32,13 +33,14 @@ bench: $(INSTALLED)
 figures: $(INSTALLED)
 	$(BIN)/python figures/rebuild.py
 
-$(INSTALLED): pyproject.toml
-	@test -x $(BIN)/pip || { \
+$(INSTALLED): pyproject.toml .python-version
+	@test -x $(BIN)/pip -a -x $(BIN)/python$(VERSION) || { \
 	  version=$$("$(PYTHON)" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null); \
-	  case "$$version" in 3.11|3.12) "$(PYTHON)" -m venv .venv ;; \
-	  *) echo "cdfkd needs Python 3.11 or 3.12, and $(PYTHON) is $${version:-missing}. Try: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1 ;; \
+	  case "$$version" in $(VERSION)) "$(PYTHON)" -m venv --clear .venv ;; \
+	  *) echo "cdfkd needs Python $(VERSION), and $(PYTHON) is $${version:-missing}. Try: make PYTHON=/path/to/python$(VERSION) $(MAKECMDGOALS)" >&2; exit 1 ;; \
 	  esac; }
 	$(BIN)/python -m pip install --editable ".[dev]"
+	$(BIN)/python -m pip install --no-deps --group nuscenes
 	@# Two dependencies each bring a cv2. The headless one must win, as it needs no libGL.
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps \
 	  "$$($(BIN)/python -m pip freeze | grep '^opencv-python-headless==')"

@@ -53,9 +53,9 @@ class NuScenesDomain:
 
 def find_domains(tables: Path) -> dict[str, NuScenesDomain]:
     """The day scenes of nuScenes' own `val` split are the source's test list."""
+    devkit = nuscenes.load_devkit(tables)  # first, as it explains a missing package
     from nuscenes.utils.splits import val
 
-    devkit = nuscenes.load_devkit(tables)
     domains: dict[str, NuScenesDomain] = {}
     lists, trained = {}, 0
     for scene in sorted(devkit.scene, key=lambda scene: scene["name"]):

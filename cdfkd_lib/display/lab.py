@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import pandas as pd
 import torch
@@ -20,7 +20,7 @@ from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
 from cdfkd_lib.display.page import Page, output_folder
-from cdfkd_lib.display.parameters import RUN_NAME, Kind, Parameters, checked
+from cdfkd_lib.display.parameters import RUN_NAME, Parameters, checked
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
 from cdfkd_lib.runs.measurements import Measurements
@@ -32,7 +32,7 @@ _FEW_STREETS = StreetSize(train=1, val=1, test=5)
 
 
 @dataclass(frozen=True)
-class Lab(Page, Generic[Kind]):
+class Lab[Kind: Parameters](Page):
     parameters: Kind
     preset: Preset
     device: torch.device

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from cdfkd_lib.data.records import Dataset
 from cdfkd_lib.detection.presets import Preset
@@ -37,10 +37,7 @@ class Parameters(Config):
         """A subclass refuses here the names of classes or domains that the data lacks."""
 
 
-Kind = TypeVar("Kind", bound=Parameters)
-
-
-def checked(
+def checked[Kind: Parameters](
     kind: type[Kind], methods: list[str] | None, given: dict[str, Any]
 ) -> tuple[Kind, dict[str, Any]]:
     """The parameters in one spelling, and the changes that they make to the preset."""

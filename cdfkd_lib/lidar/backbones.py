@@ -24,7 +24,7 @@ def require_teacher(name: str) -> None:
     known = ["alexnet", *TIMM_ALIASES, *_YOLO_FILES]
     model, dot, _ = name.partition(".")
     if name in _YOLO_FILES and not find_spec("libreyolo"):
-        raise InputError(f"The teacher {name} needs libreyolo: pip install 'cdfkd[yolo]'.")
+        raise InputError(f"The teacher {name} needs libreyolo: pip install 'libreyolo==1.6.*'")
     if name not in known and not (
         timm.is_model(model) and (not dot or name in timm.list_pretrained(f"{model}.*"))
     ):

@@ -3,17 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-Key = TypeVar("Key")
-Item = TypeVar("Item")
 
 _AHEAD = 8
 
 
-def prefetched(
+def prefetched[Key, Item](
     load: Callable[[Key], Item], keys: Iterable[Key], device: torch.device
 ) -> Iterator[Item]:
     """`map(load, keys)`, in order. Threads suffice, as decoding and resizing release the GIL."""

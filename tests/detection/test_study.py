@@ -122,7 +122,9 @@ def test_means_and_gains_are_those_of_their_parts(smoke, study, monkeypatch):
                 (m, "all"): level + np.arange(4.0) for m in ("mAP50", "weighted_AP50", "mAP_small")
             }
 
-        return SimpleNamespace(run=self.locate(experiment), seed=experiment.seed, scores=scores)
+        return SimpleNamespace(
+            run_name=self.locate(experiment).name, seed=experiment.seed, scores=scores
+        )
 
     monkeypatch.setattr(type(study), "trained", made_up)
     frame = Results(study, make_rows(smoke, ["baseline", "cdfkd"], seeds=[0, 1])).frame()

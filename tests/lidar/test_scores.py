@@ -19,7 +19,7 @@ def test_scores_and_resamples_are_scikit_learns(seed):
     assert (confusion(labels, predicted, 3) == sk.confusion_matrix(labels, predicted)).all()
     for draw, counts in enumerate(next(resample_counts(10, 2, seed=0)).T):
         given = {"sample_weight": counts[scenes]}
-        *by_class, _ = sk.precision_recall_fscore_support(labels, predicted, **given)
+        *by_class, _ = sk.precision_recall_fscore_support(labels, predicted, average=None, **given)
         wanted = {
             ("accuracy", "all"): sk.accuracy_score(labels, predicted, **given),
             ("mean_accuracy", "all"): sk.balanced_accuracy_score(labels, predicted, **given),

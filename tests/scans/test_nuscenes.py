@@ -100,6 +100,13 @@ def test_a_missing_file_is_named(nuscenes):
         load_recording(nuscenes, 0)
 
 
+def test_a_missing_devkit_is_explained(nuscenes, monkeypatch):
+    monkeypatch.setattr("cdfkd_lib.data.scans.nuscenes.find_spec", lambda name: None)
+    for load in (load_dataset, lambda root: load_recording(root, 0)):
+        with pytest.raises(InputError, match="pip install --no-deps nuscenes-devkit"):
+            load(nuscenes)
+
+
 def test_as_detection_data_day_is_the_source(many_nuscenes):
     data = load_dataset(many_nuscenes)
     counts = [(split.domain, split.name, len(split.images)) for split in data.splits]

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def open_nuscenes(name: str, tables: Path) -> Recording:
 
 
 def load_devkit(tables: Path) -> Any:
+    if not find_spec("nuscenes"):
+        raise InputError("nuScenes needs its devkit: pip install --no-deps nuscenes-devkit")
     say(f"Loading the tables of nuScenes {tables.name}.")
     from nuscenes.nuscenes import NuScenes  # it loads OpenCV and scikit-learn
 
