@@ -31,9 +31,13 @@ def coco_evaluator(images, detections, classes):
     """A COCOeval that is ready for evaluate() and accumulate()."""
     truth = []
     for position, image in enumerate(images):
-        for box, label, difficult in zip(image.boxes, image.labels, image.difficult, strict=True):
+        crowds = np.zeros(len(image.boxes)) if image.crowd is None else image.crowd
+        for box, label, difficult, crowd in zip(
+            image.boxes, image.labels, image.difficult, crowds, strict=True
+        ):
             # COCOeval overwrites "ignore" with "iscrowd", but ignores an area outside every range.
-            truth.append(_annotation(position, box, label) | ({"area": -1} if difficult else {}))
+            marks = {"iscrowd": 1} if crowd else {"area": -1} if difficult else {}
+            truth.append(_annotation(position, box, label) | marks)
     found = [
         _annotation(position, box, label) | {"score": float(score)}
         for position, box, label, score in zip(

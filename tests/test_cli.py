@@ -34,8 +34,9 @@ def test_a_file_in_place_of_the_folder_gets_one_line(tmp_path):
     ("imported", "absent"),
     [
         ("cdfkd_lib.cli", {"torch", "numpy"}),
+        ("cdfkd_lib.data.inspection, cdfkd_lib.runs.listing", {"torch"}),
         (
-            "cdfkd_lib.detection.results",
+            "cdfkd_lib.train, cdfkd_lib.lidar.results",
             {"IPython", "ipywidgets", "matplotlib", "cv2", "open3d", "nuscenes"},
         ),
     ],

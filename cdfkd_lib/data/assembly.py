@@ -1,57 +1,67 @@
 """From domains of any format to a Dataset: which is the source, and what the classes are."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
 
-from cdfkd_lib.data.box_table import BoxTable, make_split
+from cdfkd_lib.data.box_table import make_split
+from cdfkd_lib.data.diverse_weather import paper_domains
+from cdfkd_lib.data.domain import Domain, loose
+from cdfkd_lib.data.lists import ReadList, read_list
 from cdfkd_lib.data.records import Dataset, Split
 from cdfkd_lib.errors import InputError, require_choice
 
 
-class Domain(Protocol):
-    """What a format's reader provides."""
-
-    lists: dict[str, set[str]]  # image ids by list: any of train, val and test
-
-    def read(self, list_name: str, ids: list[str]) -> tuple[list[Path], BoxTable]:
-        """The images of `ids` that can be found, in that order, and their boxes."""
-
-
 def assemble(
-    name: str, domains: Mapping[str, Domain], source: str | None, classes: tuple[str, ...] = ()
+    name: str,
+    domains: Mapping[str, Domain],
+    source: str | None,
+    targets: Sequence[str] | None = None,
+    classes: tuple[str, ...] = (),
+    read: Callable[[Domain, str, set[str]], ReadList] = read_list,
 ) -> Dataset:
     """The classes default to those of the training images, so no other list can change a run."""
     source = _choose_source(name, domains, source)
-    lists = domains[source].lists
+    others = {n: domain for n, domain in domains.items() if n != source}
+    chosen = others if targets is None else {_named("target", n, others) for n in targets}
+    lists = source_lists(domains[source])
     _refuse_overlap(source, lists)
 
-    # Ids are sorted, so that the order of a list's lines changes no run.
-    found = {split: domains[source].read(split, sorted(ids)) for split, ids in lists.items() if ids}
-    _, train_table = found["train"]
-    classes = classes or train_table.names
-    splits = {
-        split: make_split(source, split, paths, table, classes, len(lists[split]) - len(paths))
-        for split, (paths, table) in found.items()
-    }
-    targets = tuple(
-        _target(target, domain, classes) for target, domain in domains.items() if target != source
-    )
-    return Dataset(name, classes, splits["train"], splits.get("val"), splits["test"], targets)
+    train = read(domains[source], f"{source} train", lists["train"])
+    classes = classes or train.table.names
+
+    def split(domain: str, part: str, ids: set[str]) -> Split:
+        paths, table, missing = (
+            train if part == "train" else read(domains[domain], f"{domain} {part}", ids)
+        )
+        return make_split(domain, part, paths, table, classes, missing)
+
+    own = {part: split(source, part, ids) for part, ids in lists.items()}
+    # Nothing of a target is trained on, so all of its lists are test images.
+    tested = [
+        split(n, "test", set().union(*others[n].lists.values())) for n in others if n in chosen
+    ]
+    return Dataset(name, classes, own["train"], own.get("val"), own["test"], tuple(tested))
 
 
-def _target(name: str, domain: Domain, classes: tuple[str, ...]) -> Split:
-    """Nothing of a target is trained on, so all of its lists are test images."""
-    ids = sorted(set().union(*domain.lists.values()))
-    paths, table = domain.read("target", ids)
-    return make_split(name, "test", paths, table, classes, len(ids) - len(paths))
+def source_lists(domain: Domain) -> dict[str, set[str]]:
+    """Without a test list, as in most YOLO and COCO folders, the val list is tested on."""
+    lists = {name: ids for name, ids in domain.lists.items() if ids}
+    if "test" not in lists and "val" in lists:
+        lists["test"] = lists.pop("val")
+    return lists
 
 
 def _choose_source(name: str, domains: Mapping[str, Domain], source: str | None) -> str:
+    if source is None and (known := paper_domains(domains)):
+        source = next((own for own in domains if known[own] == "Daytime-Clear"), None)
     if source is not None:
-        require_choice("source", source, domains)
+        source = _named("source", source, domains)
         domains = {source: domains[source]}
-    candidates = [n for n, d in domains.items() if d.lists.get("train") and d.lists.get("test")]
+    lists = {
+        n: own for n, d in domains.items() if {"train", "test"} <= (own := source_lists(d)).keys()
+    }
+    # YOLO demands both lists, so a target often names its one folder twice.
+    candidates = [n for n, own in lists.items() if own["train"] != own["test"]] or list(lists)
+    candidates = [n for n in candidates if domains[n].lists.get("test")] or candidates
     if len(candidates) == 1:
         return candidates[0]
     if candidates:
@@ -61,6 +71,13 @@ def _choose_source(name: str, domains: Mapping[str, Domain], source: str | None)
         )
     found = "; ".join(f"{n} ({_describe_lists(d)})" for n, d in domains.items())
     raise InputError(f"The source needs a train and a test list. Found in {name}: {found}.")
+
+
+def _named(what: str, name: str, domains: Mapping[str, Domain]) -> str:
+    matches = [own for own in domains if loose(own) == loose(name)]
+    name = matches[0] if len(matches) == 1 else name
+    require_choice(what, name, domains)
+    return name
 
 
 def _describe_lists(domain: Domain) -> str:

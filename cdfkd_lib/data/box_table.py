@@ -12,6 +12,7 @@ import numpy as np
 from cdfkd_lib.data.records import LabelledImage, Split
 from cdfkd_lib.errors import InputError
 
+CROWD = 2  # among the values of `difficult`
 _MIN_SIDE = 1.0  # pixels
 _FEW_SWAPPED = 10  # fewer boxes than this are slips, whatever their share of a list
 
@@ -23,7 +24,7 @@ class WrittenBoxes(NamedTuple):
     height: int
     corners: list[float]  # left, top, right and bottom of one box after the other, in pixels
     names: list[str]
-    difficult: list[bool]
+    difficult: list[int]  # 0, 1 or CROWD
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class BoxTable:
     counts: np.ndarray  # (M,) int64: boxes in each image
     corners: np.ndarray  # (N, 4) float64
     name_positions: np.ndarray  # (N,) int64, into `names`
-    difficult: np.ndarray  # (N,) bool
+    difficult: np.ndarray  # (N,) int8
     names: tuple[str, ...]  # distinct and sorted
 
 
@@ -53,7 +54,7 @@ def tabulate(images: Iterable[WrittenBoxes]) -> BoxTable:
         np.array(counts, dtype=np.int64),
         np.array(corners, dtype=np.float64).reshape(-1, 4),
         np.array([positions[spelling] for spelling in spellings], dtype=np.int64),
-        np.array(difficult, dtype=bool),
+        np.array(difficult, dtype=np.int8),
         tuple(names),
     )
 
@@ -90,10 +91,11 @@ def make_split(
     keep = (boxes[:, 2:] - boxes[:, :2] > _MIN_SIDE - 1e-6).all(axis=1) & (labels >= 0)
     clipped = int(((boxes != table.corners).any(axis=1) & keep).sum())
 
-    boxes, labels, difficult = boxes[keep].astype(np.float32), labels[keep], table.difficult[keep]
+    marks = table.difficult[keep]
+    columns = boxes[keep].astype(np.float32), labels[keep], marks > 0, marks == CROWD
     bounds = pairwise(np.searchsorted(owners[keep], np.arange(len(paths) + 1)).tolist())
     images = tuple(
-        LabelledImage(path, width, height, boxes[i:j], labels[i:j], difficult[i:j])
+        LabelledImage(path, width, height, *(column[i:j] for column in columns))
         for path, (width, height), (i, j) in zip(paths, table.sizes.tolist(), bounds, strict=True)
     )
     unknown = tuple(n for n in table.names if n not in classes)

@@ -37,6 +37,12 @@ def upright_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if turned else image.size
 
 
+def require_decodable(path: Path, content: bytes) -> None:
+    with _opened(path, content) as image:
+        image.draft(None, (1, 1))  # a JPEG is then decoded at an eighth of its size
+        image.load()
+
+
 def read_image(path: Path, content: bytes | None = None) -> Image.Image:
     """In RGB. With `content`, as from an upload, `path` only names it."""
     with _opened(path, content) as image:

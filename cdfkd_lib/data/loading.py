@@ -2,22 +2,22 @@
 
 import gc
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
 
-from cdfkd_lib.data import nuscenes_images, street
+from cdfkd_lib.data import street
 from cdfkd_lib.data.assembly import assemble
-from cdfkd_lib.data.records import Dataset, Split
-from cdfkd_lib.data.scans import nuscenes
-from cdfkd_lib.data.voc import LAYOUT, VocDomain, find_domains
+from cdfkd_lib.data.finding import LAYOUTS, find_domains
+from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.data.voc import VocDomain
 from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.fingerprint import code_fingerprint
 from cdfkd_lib.runs.progress import progress_bar
-from cdfkd_lib.runs.workspace import home
+from cdfkd_lib.runs.workspace import home, require_outside
 
 # `street_dev` has the same source, so it reuses the runs of `street` and only tests elsewhere.
 BUILT_IN = {"street": street.TARGETS, "street_dev": street.DEVELOPMENT}
@@ -35,44 +35,30 @@ def load_dataset(
     source: str | None = None,
     street_size: StreetSize | None = None,
     max_images: int | None = None,
+    targets: Sequence[str] | None = None,
 ) -> Dataset:
     """`data` names built-in scenes or a folder. `max_images` keeps the start of each list."""
     if max_images is not None and max_images < 1:
         raise InputError(f"`max_images` must be at least 1, not {max_images}.")
     if data in BUILT_IN:
         require_choice("source", source or street.SOURCE, [street.SOURCE])
-        dataset = _street(str(data), street_size or StreetSize())
+        dataset = _street(str(data), street_size or StreetSize(), targets)
     else:
         root = Path(data).expanduser()
         if not str(data).strip() or not root.is_dir():
             raise InputError(
                 f"`data` is {str(data)!r}, and {root.absolute()} is no folder. Valid choices: "
-                f"{', '.join(BUILT_IN)}, a nuScenes folder, or one that holds {LAYOUT}."
+                f"{', '.join(BUILT_IN)}, or a folder that holds {LAYOUTS}."
             )
-        dataset = _own_data(root.resolve(), source)
-
-    def shortened(split: Split) -> Split:
-        return replace(split, images=split.images[:max_images])
-
-    return replace(
-        dataset,
-        train=shortened(dataset.train),
-        val=dataset.val and shortened(dataset.val),
-        test=shortened(dataset.test),
-        targets=tuple(map(shortened, dataset.targets)),
-    )
+        dataset = _own_data(root.resolve(), source, targets)
+    return dataset.with_splits(lambda split: replace(split, images=split.images[:max_images]))
 
 
-def _own_data(root: Path, source: str | None) -> Dataset:
+def _own_data(root: Path, source: str | None, targets: Sequence[str] | None) -> Dataset:
+    require_outside(root)
     try:
-        versions = [f for f in (root, *sorted(root.glob("v1.0-*"))) if nuscenes.holds_tables(f)]
-        if len(versions) > 1:
-            listed = ", ".join(map(str, versions))
-            raise InputError(f"{root} holds several versions. Give one as `data`: {listed}.")
-        if versions:
-            return assemble(root.name, nuscenes_images.find_domains(versions[0]), source)
         with _collector_paused():
-            return assemble(root.name, find_domains(root), source)
+            return assemble(root.name, find_domains(root), source, targets)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or root}: {error.strerror}.") from error
 
@@ -89,7 +75,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _street(name: str, size: StreetSize) -> Dataset:
+def _street(name: str, size: StreetSize, targets: Sequence[str] | None) -> Dataset:
     try:
         folders = {street.SOURCE: _rendered(street.SOURCE, vars(size))}
         folders |= {domain: _rendered(domain, {"test": size.test}) for domain in BUILT_IN[name]}
@@ -99,7 +85,7 @@ def _street(name: str, size: StreetSize) -> Dataset:
             "that you can write to."
         ) from error
     domains = {domain: VocDomain(folder) for domain, folder in folders.items()}
-    return replace(assemble(name, domains, street.SOURCE, street.CLASSES), synthetic=True)
+    return replace(assemble(name, domains, street.SOURCE, targets, street.CLASSES), synthetic=True)
 
 
 def _rendered(domain: str, counts: dict[str, int]) -> Path:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cdfkd_lib.data.box_table import BoxTable, WrittenBoxes, tabulate
+from cdfkd_lib.data.box_table import WrittenBoxes
+from cdfkd_lib.data.domain import Entry
 from cdfkd_lib.data.scans import nuscenes
 from cdfkd_lib.runs.progress import say
 
@@ -17,22 +18,23 @@ _BARELY_VISIBLE = "1"  # 0 to 40%
 _VALIDATION_EVERY = 10  # training scenes
 
 
-@dataclass(frozen=True)
+@dataclass
 class NuScenesDomain:
     devkit: Any
+    folder: Path  # of the tables
     lists: dict[str, set[str]]  # tokens of the cameras' readings
+    format: str = "nuScenes"
 
-    def read(self, list_name: str, ids: list[str]) -> tuple[list[Path], BoxTable]:
+    def locate(self, ids: list[str]) -> list[Entry]:
         """Images that were not downloaded are left out, as trainval comes in ten archives."""
-        readings = [self.devkit.get("sample_data", token) for token in ids]
-        paths = [nuscenes.reading_path(self.devkit, reading) for reading in readings]
-        found = [i for i, path in enumerate(paths) if path.is_file()]
-        return [paths[i] for i in found], tabulate(self._boxes(readings[i]) for i in found)
+        tables = tuple(map(str, sorted(self.folder.glob("[!.]*.json"))))
+        paths = {token: self.devkit.get_sample_data_path(token) for token in ids}
+        return [Entry(token, path, tables) for token, path in paths.items() if Path(path).is_file()]
 
-    def _boxes(self, photo: dict[str, Any]) -> WrittenBoxes:
+    def read(self, entry: Entry) -> WrittenBoxes:
         from shapely.geometry import MultiPoint, box
 
-        devkit = self.devkit
+        devkit, photo = self.devkit, self.devkit.get("sample_data", entry.id)
         sample, to_world = devkit.get("sample", photo["sample_token"]), nuscenes.pose(devkit, photo)
         camera = nuscenes.read_camera(devkit, photo, to_world)
         boxes = nuscenes.read_boxes(devkit, sample, to_world)
@@ -65,17 +67,13 @@ def find_domains(tables: Path) -> dict[str, NuScenesDomain]:
         if name == SOURCE and scene["name"] not in val:
             trained += 1
             part = "train" if trained % _VALIDATION_EVERY else "val"
-        domain = domains.setdefault(name, NuScenesDomain(devkit, {}))
+        domain = domains.setdefault(name, NuScenesDomain(devkit, tables, {}))
         lists[scene["token"]] = domain.lists.setdefault(part, set())
     for sample in devkit.sample:
         photos = (token for channel, token in sample["data"].items() if channel.startswith("CAM"))
         lists[sample["scene_token"]].update(photos)
-
-    def is_there(token: str) -> bool:
-        return nuscenes.reading_path(devkit, devkit.get("sample_data", token)).is_file()
-
     for name, domain in domains.items():
-        for part in [part for part, ids in domain.lists.items() if not any(map(is_there, ids))]:
+        for part in [part for part, ids in domain.lists.items() if not domain.locate(list(ids))]:
             say(f"No {part} image of {name} was downloaded, so that list is left out.")
             del domain.lists[part]
     return {name: domains[name] for name in sorted(domains) if domains[name].lists}

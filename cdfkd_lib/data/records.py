@@ -1,6 +1,7 @@
 """What every reader yields. Study code sees these records and never a file format."""
 
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,6 +30,7 @@ class LabelledImage:
     boxes: np.ndarray  # (N, 4) float32
     labels: np.ndarray  # (N,) int64, positions in Dataset.classes
     difficult: np.ndarray  # (N,) bool: neither trained on nor counted as a miss
+    crowd: np.ndarray | None = None  # (N,) bool: difficult boxes that hold many objects
 
     @classmethod
     def unlabelled(cls, path: Path, width: int, height: int) -> "LabelledImage":
@@ -47,6 +49,7 @@ class Split:
     dropped_boxes: int = 0
     missing_images: int = 0
     unknown_classes: tuple[str, ...] = ()  # not in the train list; their boxes count as dropped
+    copied_images: int = 0  # left out, as they are training images too
 
     def sample(self, count: int) -> "Split":
         """At most `count` images, evenly spaced: neighbours in a list are often one ride's."""
@@ -73,6 +76,8 @@ class Split:
         for image in self.images:
             for array in (np.int64(len(image.boxes)), image.boxes, image.labels, image.difficult):
                 digest.update(array.tobytes())
+            if image.crowd is not None and image.crowd.any():
+                digest.update(image.crowd.tobytes())
         return digest.hexdigest()
 
 
@@ -100,6 +105,11 @@ class Dataset:
                     f"The {split.name} images of {split.domain} have no usable box of the source's "
                     f"classes ({', '.join(self.classes)}); {split.dropped_boxes} were dropped."
                 )
+
+    def with_splits(self, change: Callable[[Split], Split]) -> "Dataset":
+        train, test, *targets = map(change, (self.train, self.test, *self.targets))
+        val = self.val and change(self.val)
+        return replace(self, train=train, val=val, test=test, targets=tuple(targets))
 
     @property
     def splits(self) -> tuple[Split, ...]:

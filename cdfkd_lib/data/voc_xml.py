@@ -2,10 +2,10 @@
 
 import math
 from functools import cache
-from pathlib import Path
 from xml.etree import ElementTree
 
 from cdfkd_lib.data.box_table import WrittenBoxes
+from cdfkd_lib.data.domain import read_limited, require_stated_size
 from cdfkd_lib.data.headers import header_size
 from cdfkd_lib.errors import InputError
 
@@ -15,27 +15,16 @@ _DIFFICULT_WORDS = {"": False, "unspecified": False, "false": False, "true": Tru
 
 
 def read_annotation(path: str, image: str) -> WrittenBoxes:
-    """The size is the image's own: `<size>` is often absent or 0, and only serves as a check."""
-    width, height = header_size(image)
+    (width, height), content = header_size(image), read_limited(path)
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path is slow)
-            root = ElementTree.fromstring(file.read())
+        root = ElementTree.fromstring(content)
         if root.tag != "annotation":
             raise ValueError(f"it starts with <{root.tag}>, not <annotation>")
         stated = _stated_size(root)
         boxes = WrittenBoxes(width, height, *_objects(root))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from error
-    if all(stated) and stated != [width, height]:
-        question = (
-            "Were its boxes drawn before it was rotated, or with its EXIF orientation ignored?"
-            if stated == [height, width]
-            else "Was it resized after labelling?"
-        )
-        raise InputError(
-            f"{path} describes an image of {stated[0]:g}x{stated[1]:g}, but {Path(image).name} is "
-            f"{width}x{height}. {question}"
-        )
+    require_stated_size(path, image, stated, (width, height))
     return boxes
 
 
@@ -46,9 +35,10 @@ def _stated_size(root: ElementTree.Element) -> list[float]:
     return _numbers([size.findtext(side, "").strip() or "0" for side in _SIDES], _SIDES)
 
 
-def _objects(root: ElementTree.Element) -> tuple[list[float], list[str], list[bool]]:
+def _objects(root: ElementTree.Element) -> tuple[list[float], list[str], list[int]]:
     corners: list[str] = []
-    names, difficult = [], []
+    names: list[str] = []
+    difficult: list[int] = []
     for element in root.iter("object"):  # at any depth: some tools wrap them in <objects>
         if not len(element):  # how some tools write "no objects"
             continue

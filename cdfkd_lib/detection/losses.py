@@ -12,6 +12,7 @@ from torch import Tensor
 
 from cdfkd_lib.detection.model import Features
 from cdfkd_lib.detection.model.pyramid import Pyramid, flatten_boxes
+from cdfkd_lib.runs import ranks
 
 _ROI_SAMPLES = 2
 
@@ -30,7 +31,7 @@ def global_loss(teacher: Features, student: Features) -> Tensor:
 def instance_loss(teacher: Features, student: Features) -> Tensor:
     """Eq. 2: one minus the cosine of each object's 7x7 RoIAlign features; 0 without objects."""
     distances = 1 - instance_cosines(teacher, student)
-    return distances.sum() / max(len(distances), 1)
+    return distances.sum() / ranks.mean_count(len(distances))
 
 
 def total_loss(

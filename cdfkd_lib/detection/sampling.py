@@ -8,11 +8,15 @@ from enum import IntEnum
 from functools import lru_cache
 
 import numpy as np
+import torch
 
 from cdfkd_lib.data.records import Dataset
 from cdfkd_lib.detection.config import Experiment, Schedule
 from cdfkd_lib.detection.model import Batch
-from cdfkd_lib.detection.views import as_batch, teacher_view, whole_view
+from cdfkd_lib.detection.views import as_batch, targets, teacher_view, whole_view
+from cdfkd_lib.runs import ranks
+
+_ONE_PIXEL = torch.zeros(3, 1, 1, dtype=torch.uint8)
 
 
 class Draw(IntEnum):
@@ -53,8 +57,13 @@ class CleanBatches:
         schedule, short_side = self._experiment.schedule, self._experiment.architecture.short_side
         epoch, position = divmod(step, self._epoch_steps)
         rng = random_stream(self._experiment, Draw.TEACHER_VIEW, step)
-        views = [whole_view(self._images[i], short_side) for i in self.epoch_order(epoch)[position]]
-        return as_batch([teacher_view(v, schedule.crop, self._class_weights, rng) for v in views])
+        images = [self._images[i] for i in self.epoch_order(epoch)[position]]
+        own = ranks.share(len(images))
+        # The images of torchrun's earlier processes only use up their random numbers.
+        views = [(_ONE_PIXEL, *targets(image)) for image in images[: own.start]]
+        views += [whole_view(image, short_side) for image in images[own]]
+        seen = [teacher_view(view, schedule.crop, self._class_weights, rng) for view in views]
+        return as_batch(seen[own])
 
     def _epoch_order(self, epoch: int) -> np.ndarray:
         """(steps, batch size). Evenly spaced draws give each image its share, to within one."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cdfkd_lib.data.records import Dataset
 from cdfkd_lib.detection.config import Experiment, Schedule
@@ -29,9 +29,9 @@ def new_detector(experiment: Experiment, data: Dataset) -> Detector:
 
 
 def step_losses(
-    student: Detector, teacher: Detector | None, clean: Batch, experiment: Experiment, step: int
+    student: nn.Module, teacher: Detector | None, clean: Batch, experiment: Experiment, step: int
 ) -> dict[str, Tensor]:
-    """Every loss term by name, unweighted, and eq. 3 as `total`."""
+    """Every loss term by name, unweighted, and eq. 3 as `total`. `student` may be wrapped."""
     method = experiment.method
     seen = student_views(clean, method, random_stream(experiment, Draw.STUDENT_VIEW, step))
     terms, own = student(seen, random_stream(experiment, Draw.EXAMPLES, step), method.features)

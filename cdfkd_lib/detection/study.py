@@ -1,5 +1,6 @@
 """Experiments on one data set, turned into finished runs. Nothing is trained twice."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.detection.training import train
 from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.fingerprint import file_digest
+from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.store import Run, RunStore, changed_settings
 
 
@@ -31,7 +33,7 @@ class Study:
     def trained(self, experiment: Experiment, label: str | None = None) -> Trained:
         """The finished run: loaded, resumed or trained, and its teacher first."""
         run = self.locate(experiment)
-        if not run.finished:
+        if not ranks.first_says(run.finished):
             self._finish(run, experiment, label)
         return Trained(run, self.device, self.draws)
 
@@ -56,16 +58,17 @@ class Study:
     def _finish(self, run: Run, experiment: Experiment, label: str | None) -> None:
         parent = self.trained(experiment.teacher) if experiment.teacher else None
         role = "baseline" if experiment.method == Method() and not parent else "student"
-        with run.locked():
-            if run.finished:  # by another job, while this one waited
+        with nullcontext() if ranks.rank else run.locked():
+            if ranks.first_says(run.finished):  # by another job, while this one waited
                 return
             student = self.starting_detector(experiment)
             teacher = parent.detector if parent and experiment.method.distils else None
-            run.update_record(
-                label=label or f"{role} (seed {experiment.seed})",
-                data=self.data.name,
-                key=self._describe(experiment),
-            )
+            if ranks.rank == 0:
+                run.update_record(
+                    label=label or f"{role} (seed {experiment.seed})",
+                    data=self.data.name,
+                    key=self._describe(experiment),
+                )
             train(student, teacher, experiment, self.data, run)
 
     def _describe(self, experiment: Experiment) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """A finished run: its detector, and its detections and scores, each computed once and stored."""
 
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from cdfkd_lib.data.records import Split
 from cdfkd_lib.detection.code import code_version
@@ -17,9 +19,12 @@ from cdfkd_lib.detection.inference import predict
 from cdfkd_lib.detection.metrics import Detections, score
 from cdfkd_lib.detection.model import Detector
 from cdfkd_lib.fingerprint import digest
-from cdfkd_lib.runs.checkpoints import load_tensors, stored_tensors
+from cdfkd_lib.runs import ranks
+from cdfkd_lib.runs.checkpoints import load_tensors, store_parts, stored_in_parts, stored_tensors
 from cdfkd_lib.runs.progress import progress_bar
 from cdfkd_lib.runs.store import Run
+
+_PART_IMAGES = 32
 
 Arrays = dict[str, np.ndarray]
 
@@ -75,12 +80,35 @@ class Trained:
         return self.load().freeze()
 
     def detections(self, split: Split) -> Detections:
-        def compute() -> Arrays:
-            label = f"Testing {self.label} on {split.domain}"
-            with progress_bar(label, len(split.images), "images") as bar:
-                return vars(predict(self.detector, split.images, bar.update))
+        path, parts = predictions_path(self.run, split), -(-len(split.images) // _PART_IMAGES)
+        if path.is_file():
+            stored = load_tensors(path)
+        else:
+            with self._detecting(split) as detect:
+                stored = stored_in_parts(path, parts, detect)
+        return Detections(**{name: tensor.numpy() for name, tensor in stored.items()})
 
-        return Detections(**_stored(predictions_path(self.run, split), compute))
+    def detect_together(self, split: Split) -> None:
+        """Each of torchrun's processes takes its share of the parts, which `detections` joins."""
+        path, parts = predictions_path(self.run, split), -(-len(split.images) // _PART_IMAGES)
+        if not ranks.first_says(path.is_file()):
+            with self._detecting(split) as detect:
+                store_parts(path, range(ranks.rank, parts, ranks.count), detect)
+            ranks.wait()
+
+    @contextmanager
+    def _detecting(self, split: Split) -> Iterator[Callable[[int], dict[str, Tensor]]]:
+        def detect(part: int) -> dict[str, Tensor]:
+            first = part * _PART_IMAGES
+            bar.update(first - bar.n)
+            found = predict(self.detector, split.images[first : first + _PART_IMAGES], bar.update)
+            arrays = vars(replace(found, image=found.image + first))
+            return {name: torch.tensor(array) for name, array in arrays.items()}
+
+        label = f"Testing {self.label} on {split.domain}"
+        with progress_bar(label, len(split.images), "images") as bar:
+            yield detect
+            bar.update(len(split.images) - bar.n)
 
     def scores(self, split: Split) -> dict[tuple[str, str], np.ndarray]:
         """(metric, class) -> the score, then its bootstrap resamples."""

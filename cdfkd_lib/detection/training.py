@@ -5,6 +5,7 @@ from cdfkd_lib.detection.config import Experiment
 from cdfkd_lib.detection.model import Detector
 from cdfkd_lib.detection.sampling import CleanBatches
 from cdfkd_lib.detection.step import Updater, step_losses
+from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.journal import Journal
 from cdfkd_lib.runs.prefetch import prefetched
 from cdfkd_lib.runs.progress import progress_bar
@@ -21,13 +22,16 @@ def train(
     advice = "Try a lower `lr`, `alpha` or `beta`."
     journal = Journal(run, student, updater.optimizer, len(batches), advice)
     steps = range(journal.steps_done, len(batches))
+    shared = ranks.averaging_gradients(student)
 
     with (
         journal.recording(student),
-        progress_bar(f"Training {run.record()['label']}", steps.stop, "steps", steps.start) as bar,
+        progress_bar(
+            f"Training {run.record().get('label')}", steps.stop, "steps", steps.start
+        ) as bar,
     ):
         for step, clean in zip(steps, prefetched(batches.__getitem__, steps, device), strict=True):
-            terms = step_losses(student, teacher, clean.to(device), experiment, step)
+            terms = step_losses(shared, teacher, clean.to(device), experiment, step)
             values = journal.finite(terms)
             updater.update(terms["total"], step)
             journal.end_step(values)

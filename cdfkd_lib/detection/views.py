@@ -1,6 +1,7 @@
 """What the networks see: the teacher's clean view, and the student's view made from it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from cdfkd_lib.data.images import read_pixels
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.config import Method
 from cdfkd_lib.detection.model import Batch
+from cdfkd_lib.runs import ranks
 
 View = tuple[Tensor, Tensor, Tensor]  # pixels (3, H, W) uint8, boxes (G, 4), labels (G,)
 
@@ -29,10 +31,12 @@ def whole_view(
 ) -> View:
     """The image at the detector's size, as it is tested. `alter` comes before the resizing."""
     pixels = torch.from_numpy(read_pixels(image.path)).permute(2, 0, 1)
-    boxes, labels = (
-        torch.from_numpy(part[~image.difficult]) for part in (image.boxes, image.labels)
-    )
-    return fitted((alter(pixels) if alter else pixels, boxes, labels), short_side)
+    return fitted((alter(pixels) if alter else pixels, *targets(image)), short_side)
+
+
+def targets(image: LabelledImage) -> tuple[Tensor, Tensor]:
+    counts = ~image.difficult
+    return torch.from_numpy(image.boxes[counts]), torch.from_numpy(image.labels[counts])
 
 
 def fitted(view: View, short_side: int) -> View:
@@ -60,15 +64,15 @@ def student_views(clean: Batch, method: Method, rng: np.random.Generator) -> Bat
     A batch shares its scale, so that no image is padded back up to the size of a larger one.
     """
     scale = rng.uniform(method.min_scale, 1.0)
-    views = []
-    for view in zip(clean.images, clean.boxes, clean.labels, strict=True):
-        if method.corruptions:
-            corruption = method.corruptions[rng.integers(len(method.corruptions))]
-            severity, seed = int(rng.choice(method.severities)), int(rng.integers(2**62))
-            views.append(student_view(view, scale, corruption, severity, seed))
-        else:
-            views.append(student_view(view, scale))
-    return as_batch(views)
+
+    def drawn() -> tuple[Any, ...]:
+        corruption = method.corruptions[rng.integers(len(method.corruptions))]
+        return corruption, int(rng.choice(method.severities)), int(rng.integers(2**62))
+
+    whole = [drawn() if method.corruptions else () for _ in range(len(clean.images) * ranks.count)]
+    views = zip(clean.images, clean.boxes, clean.labels, strict=True)
+    own = zip(views, whole[ranks.share(len(whole))], strict=True)
+    return as_batch([student_view(view, scale, *how) for view, how in own])
 
 
 def student_view(

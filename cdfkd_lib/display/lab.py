@@ -1,5 +1,6 @@
 """A detection notebook's set-up: open the data and the runs."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Any
 import pandas as pd
 import torch
 
-from cdfkd_lib.data.loading import BUILT_IN, StreetSize, load_dataset
-from cdfkd_lib.data.records import Dataset
+from cdfkd_lib.data.loading import BUILT_IN, StreetSize
+from cdfkd_lib.data.records import TARGET_MEAN, Dataset
 from cdfkd_lib.detection.config import Experiment
 from cdfkd_lib.detection.plan import plan
 from cdfkd_lib.detection.presets import Preset, choose_preset
@@ -20,7 +21,7 @@ from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
 from cdfkd_lib.display.page import Page, output_folder
-from cdfkd_lib.display.parameters import RUN_NAME, Parameters, checked
+from cdfkd_lib.display.parameters import RUN_NAME, Parameters, checked, open_data, open_study
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
 from cdfkd_lib.runs.measurements import Measurements
@@ -42,19 +43,16 @@ class Lab[Kind: Parameters](Page):
 
     @cached_property
     def study(self) -> Study:
-        """The first use renders the street scenes, unless they are cached."""
-        given, preset = self.parameters, self.preset
-        data = load_dataset(given.data, given.source, preset.street_size, preset.max_images)
-        return Study(data, self.store, self.device, preset.draws)
+        """The first use renders the street scenes or checks each image, unless that is cached."""
+        given = self.parameters
+        return open_study(
+            given, self.preset, self.device, None if given.data in BUILT_IN else self.samples
+        )
 
     @cached_property
     def samples(self) -> Dataset:
-        """The data, or of the street scenes only the first few, which take a second."""
-        given = self.parameters
-        is_built_in = given.data in BUILT_IN
-        return (
-            load_dataset(given.data, given.source, _FEW_STREETS) if is_built_in else self.study.data
-        )
+        """The data unchecked, or of the street scenes only the first few, which take a second."""
+        return open_data(self.parameters, replace(self.preset, street_size=_FEW_STREETS))
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -124,6 +122,23 @@ class Lab[Kind: Parameters](Page):
 
     def _write_results(self, frame: pd.DataFrame) -> None:
         data = self.study.data
+        usual = choose_preset(self.parameters.preset)
+        changed = [n for n in Preset.owners() if self.preset.setting(n) != usual.setting(n)]
+        settings = _plain_settings(self.preset, changed)
+        if settings.get("weights"):
+            settings["weights"] = Path(settings["weights"]).name
+        frame = frame.assign(
+            **{n: str(v) if isinstance(v, list) else v for n, v in settings.items()}
+        )
+        left_out = {
+            "left_out_images": {
+                s.domain: s.missing_images + s.copied_images for s in data.test_splits
+            },
+            "left_out_boxes": {s.domain: s.dropped_boxes for s in data.test_splits},
+        }
+        for name, counts in left_out.items():
+            counts[TARGET_MEAN] = sum(counts[split.domain] for split in data.targets)
+            frame[name] = frame["domain"].map(counts)
         self.write_results(frame, data.name, data.synthetic, self.parameters.preset)
 
 
@@ -158,5 +173,5 @@ def _data_name(given: Parameters) -> str:
     return given.data if given.data in BUILT_IN else Path(given.data).expanduser().resolve().name
 
 
-def _plain_settings(preset: Preset, names: dict[str, Any]) -> dict[str, Any]:
+def _plain_settings(preset: Preset, names: Iterable[str]) -> dict[str, Any]:
     return {name: plain(preset.setting(name)) for name in names}

@@ -7,7 +7,6 @@ from collections.abc import Collection
 from typing import Any
 
 import yaml
-from IPython.core.getipython import get_ipython
 
 from cdfkd_lib.errors import InputError, require_choice
 from cdfkd_lib.runs.progress import mirror_to
@@ -37,7 +36,7 @@ def given_settings(
 
 def _injected_names() -> Collection[str]:
     """The names given with `-p` or `-y`. papermill itself only warns at one that is misspelt."""
-    shell = get_ipython()
+    shell = _shell()
     cells = shell.history_manager.input_hist_raw if shell and shell.history_manager else []
     injected = (
         [cell for cell in cells if cell.startswith(_INJECTED_CELL_START)] if _is_headless() else []
@@ -59,6 +58,11 @@ def show_progress_in_terminal() -> None:
             mirror_to(2)
 
 
+def _shell() -> Any:
+    """None outside a notebook. A GPU server may not have IPython at all."""
+    return (module := sys.modules.get("IPython")) and module.get_ipython()
+
+
 def _is_headless() -> bool:
-    kernel = getattr(get_ipython(), "kernel", None)
+    kernel = getattr(_shell(), "kernel", None)
     return kernel is not None and not kernel.get_parent()["content"].get("allow_stdin")

@@ -4,13 +4,19 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any
 
+import torch
+
+from cdfkd_lib.data.contents import verified
+from cdfkd_lib.data.loading import load_dataset
 from cdfkd_lib.data.records import Dataset
 from cdfkd_lib.detection.presets import Preset
 from cdfkd_lib.detection.rows import method_names
+from cdfkd_lib.detection.study import Study
 from cdfkd_lib.display import papermill
 from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs.settings import Config, Range, Weight
-from cdfkd_lib.runs.store import OnCodeChange
+from cdfkd_lib.runs.store import OnCodeChange, RunStore
+from cdfkd_lib.runs.workspace import home
 
 RUN_NAME = re.compile(r"[0-9a-f]{12}-[0-9a-f]{6}")
 
@@ -21,6 +27,7 @@ class Parameters(Config):
 
     data: str = "street"
     source: str | None = None
+    targets: tuple[str, ...] | None = None
     preset: str = "quick"
     weights: str | None = "preset"
     seeds: tuple[Annotated[int, Range(0, 2**32)], ...] = (0,)
@@ -60,3 +67,18 @@ def checked[Kind: Parameters](
         rows = method_names(methods or parameters.rows)
     seeds = tuple(sorted(set(parameters.seeds)))
     return replace(parameters, seeds=seeds, rows=tuple(rows)), settings
+
+
+def open_data(given: Parameters, preset: Preset) -> Dataset:
+    """The first use renders the street scenes."""
+    return load_dataset(
+        given.data, given.source, preset.street_size, preset.max_images, given.targets
+    )
+
+
+def open_study(
+    given: Parameters, preset: Preset, device: torch.device, data: Dataset | None = None
+) -> Study:
+    data = data or open_data(given, preset)
+    store = RunStore(home() / "runs", given.on_code_change)
+    return Study(data if data.synthetic else verified(data), store, device, preset.draws)

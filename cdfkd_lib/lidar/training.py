@@ -149,7 +149,7 @@ def _losses(
     return {"hard": hard, "total": hard + getattr(task.network, "penalty", 0)}
 
 
-def _follower(average: nn.Module, network: nn.Module) -> Callable[[int], None]:
+def _follower(average: nn.Module, network: nn.Module) -> Callable[[int], object]:
     """The inverse square root never comes to rest, and an average of the last tenth does."""
     followers, leaders = (
         [tensor for tensor in module.state_dict().values() if tensor.is_floating_point()]

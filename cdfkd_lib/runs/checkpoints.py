@@ -1,12 +1,16 @@
 """Tensors on disk, as safetensors: loading them executes no code."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import torch
+from filelock import FileLock
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs.files import write_atomically
 
 
@@ -18,13 +22,44 @@ def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
 
 def load_tensors(path: Path) -> dict[str, Tensor]:
     # Read, not mapped: Windows cannot replace or delete a file that is still mapped.
-    return load(path.read_bytes())
+    try:
+        return load(path.read_bytes())
+    except SafetensorError as error:
+        raise InputError(
+            f"{path} is damaged, as by a copy that broke off ({error}). Copy it again, or delete "
+            "it to have it made anew."
+        ) from error
 
 
 def stored_tensors(path: Path, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
     """What `compute` returned the first time."""
     if not path.is_file():
         save_tensors(path, compute())
+    return load_tensors(path)
+
+
+def store_parts(
+    path: Path, parts: Iterable[int], compute: Callable[[int], dict[str, Tensor]]
+) -> list[Path]:
+    """Keep each part of a long job beside `path`, so that a kill loses one part at most."""
+    files = {part: path.with_suffix(".parts") / f"{part}.safetensors" for part in parts}
+    for part, file in files.items():
+        if not file.is_file():
+            save_tensors(file, compute(part))
+    return list(files.values())
+
+
+def stored_in_parts(
+    path: Path, count: int, compute: Callable[[int], dict[str, Tensor]]
+) -> dict[str, Tensor]:
+    """The rows of all `count` parts. Of two jobs that need them, one waits for the other."""
+    if not path.is_file():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.is_file():
+                parts = list(map(load_tensors, store_parts(path, range(count), compute)))
+                save_tensors(path, {name: torch.cat([p[name] for p in parts]) for name in parts[0]})
+                shutil.rmtree(path.with_suffix(".parts"))
     return load_tensors(path)
 
 

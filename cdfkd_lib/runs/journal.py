@@ -1,5 +1,6 @@
 """What every training loop does beside learning: resume, log, refuse what is not finite, save."""
 
+import errno
 import math
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
+from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.checkpoints import load_checkpoint, save_checkpoint, save_tensors
 from cdfkd_lib.runs.files import write_atomically
 from cdfkd_lib.runs.store import Run
@@ -30,7 +32,8 @@ class Journal:
         self.history = load_checkpoint(run.checkpoint, model, optimizer) if resumes else {}
         self._saved_at = time.monotonic()
         self._began = self._saved_at - run.record().get("seconds", 0)
-        run.update_record(step=self.steps_done, steps=steps)
+        if ranks.rank == 0:
+            run.update_record(step=self.steps_done, steps=steps)
 
     @property
     def steps_done(self) -> int:
@@ -39,10 +42,22 @@ class Journal:
     @contextmanager
     def recording(self, result: nn.Module) -> Iterator[None]:
         """If the block ends well, the run is finished, with the weights of `result`."""
+        try:
+            if ranks.rank:
+                yield
+            else:
+                folder = str(self._run.folder / "tensorboard")
+                with SummaryWriter(folder, purge_step=self.steps_done) as self._board:
+                    yield
+                self._finish(result)
+        except BaseException as error:
+            if remedy := _remedy(error):
+                error.add_note(f"{remedy}{self._kept()}")
+            raise
+        ranks.wait()
+
+    def _finish(self, result: nn.Module) -> None:
         run = self._run
-        with SummaryWriter(str(run.folder / "tensorboard"), purge_step=self.steps_done) as board:
-            self._board = board
-            yield
         self._require_finite_weights()
         losses = pd.DataFrame(self.history).sort_index(axis=1)  # a checkpoint keeps no order
         write_atomically(run.losses, losses.to_csv(index_label="step", float_format="%.6g"))
@@ -51,8 +66,9 @@ class Journal:
         run.checkpoint.unlink(missing_ok=True)
 
     def finite(self, terms: dict[str, Tensor]) -> dict[str, float]:
-        """The terms as numbers. Call it before the update."""
-        values = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
+        """The terms as numbers, averaged over torchrun's processes. Call it before the update."""
+        own = torch.stack([*terms.values()]).detach()[None]
+        values = dict(zip(terms, ranks.gathered(own).mean(dim=0).tolist(), strict=True))
         if not all(map(math.isfinite, values.values())):
             listed = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
             raise self._diverged(f"The loss is not finite at step {self.steps_done}: {listed}.")
@@ -62,10 +78,10 @@ class Journal:
         step = self.steps_done
         for name, value in values.items():
             self.history.setdefault(name, []).append(value)
-            if step % _LOG_STEPS == 0:
+            if step % _LOG_STEPS == 0 and ranks.rank == 0:
                 recent = self.history[name][-_LOG_STEPS:]
                 self._board.add_scalar(f"loss/{name}", sum(recent) / len(recent), step)
-        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS and ranks.rank == 0:
             self._require_finite_weights()
             save_checkpoint(self._run.checkpoint, self._model, self._optimizer, self.history)
             self._note_progress()
@@ -83,6 +99,24 @@ class Journal:
                 raise self._diverged(f"The weights {name} are not finite after step {step}.")
 
     def _diverged(self, what: str) -> FloatingPointError:
+        return FloatingPointError(f"{what}{self._kept()} {self._advice}")
+
+    def _kept(self) -> str:
         run = self._run
-        kept = f" The last checkpoint stays in {run.folder}." if run.checkpoint.is_file() else ""
-        return FloatingPointError(f"{what}{kept} {self._advice}")
+        return f" The last checkpoint stays in {run.folder}." if run.checkpoint.is_file() else ""
+
+
+def _remedy(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Run this again to go on from the last checkpoint."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Make room, as with `cdfkd runs --remove`, and run this again."
+    # On a CPU, torch raises a plain RuntimeError.
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(
+        error
+    ):
+        return (
+            "Memory ran out. Free some and run this again, or start another run with a smaller "
+            "`batch_size` or smaller inputs in `settings`."
+        )
+    return ""

@@ -36,6 +36,8 @@ def mirror_to(terminal: int) -> None:
 
 
 def say(text: str) -> None:
+    if _is_follower():
+        return
     print(text, flush=True)
     say_in_terminal(text)
 
@@ -46,7 +48,7 @@ def say_in_terminal(text: str) -> None:
 
 def progress_bar(label: str, total: int, unit: str, done: int = 0) -> Any:
     """A text bar, because a widget bar stays at 0% in a saved notebook."""
-    interval = 0.5 if _OUTPUT.terminal is None else 10
+    interval = 0.5 if _OUTPUT.terminal is None and "RANK" not in os.environ else 10
     return tqdm(
         desc=label,
         total=total,
@@ -57,7 +59,13 @@ def progress_bar(label: str, total: int, unit: str, done: int = 0) -> Any:
         mininterval=interval,
         maxinterval=60,
         smoothing=0.1,
+        disable=_is_follower(),
     )
+
+
+def _is_follower() -> bool:
+    """Under torchrun, the first process speaks for all."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
 
 
 def duration(seconds: float) -> str:

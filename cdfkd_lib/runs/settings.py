@@ -126,7 +126,9 @@ def _as_kind(value: Any, kind: Any) -> Any:
 
 def _as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
-        return [item.strip("'\"") for item in value.strip("[]() ").replace(",", " ").split()]
+        # Commas, where there are any, let a name hold spaces.
+        items = value.strip("[]() ").split("," if "," in value else None)
+        return [item.strip(" '\"") for item in items if item.strip()]
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

@@ -56,13 +56,27 @@ class Run:
     def finished(self) -> bool:
         return self.weights.is_file()
 
+    @property
+    def is_busy(self) -> bool:
+        try:
+            with FileLock(self.folder / "lock", blocking=False):
+                return False
+        except Timeout:
+            return True
+
     def record(self) -> dict[str, Any]:
         """The content of run.json; empty before training starts."""
         path = self.folder / "run.json"
         if not path.is_file():
             return {}
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        if record["format"] > FORMAT:
+        try:
+            record: dict[str, Any] = json.loads(path.read_bytes())
+            is_newer = record["format"] > FORMAT
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(
+                f"{path} is damaged. Restore it, or remove the run: cdfkd runs --remove {self.name}"
+            ) from error
+        if is_newer:
             raise InputError(
                 f"{self.folder} has store format {record['format']}, and this cdfkd reads up to "
                 f"{FORMAT}. Upgrade cdfkd."
@@ -112,7 +126,7 @@ class RunStore:
             "train with the present code. The old run stays either way."
         )
 
-    def runs(self, pattern: str = "*") -> list[Run]:
+    def runs(self, pattern: str = "[!.]*") -> list[Run]:
         found = [Run(path.parent) for path in sorted(self.root.glob(f"{pattern}/run.json"))]
         return [run for run in found if run.record()]
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from cdfkd_lib.errors import InputError
+
 
 def home() -> Path:
     """`CDFKD_HOME`; without it, the checkout's root, or the current folder outside a checkout."""
@@ -13,3 +15,12 @@ def home() -> Path:
         if (folder / "pyproject.toml").is_file() and (folder / "cdfkd_lib").is_dir():
             return folder
     return here
+
+
+def require_outside(data: Path) -> None:
+    """Nothing is written into a data folder, unless `CDFKD_HOME` says so."""
+    if not os.environ.get("CDFKD_HOME") and home().is_relative_to(data):
+        raise InputError(
+            f"The workspace {home()} lies in the data folder {data}. Work in another folder, or "
+            "set CDFKD_HOME to one."
+        )

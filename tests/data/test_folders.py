@@ -133,7 +133,7 @@ def test_two_possible_sources(voc):
         (lambda v: v.list("test", "t", "a.jpg"), "train and the test list, such as a"),
         (lambda v: v.list("val", "a"), "train and the val list, such as a"),
         (lambda v: v.list("train"), r"day \(train is empty, test\)"),
-        (lambda v: v.list("train", "x"), "None of the 1 train images .* 'x'"),
+        (lambda v: v.list("train", "x"), "None of the 1 day train images .* 'x'"),
         (lambda v: (v.lists / "val.txt").write_text("v", "utf-16"), "val.txt is not UTF-8"),
         (lambda v: (v.lists / "val.txt").symlink_to("gone"), "Cannot read .*val.txt"),
         (lambda v: v.add("a", suffix=".png"), "more than one file for 'a'"),
@@ -141,7 +141,7 @@ def test_two_possible_sources(voc):
         (lambda v: v.sibling("copy/day", test=["t"]), "Two domains are called day"),
         (lambda v: v.label("t", v.object(corners=(0.1, 0.1, 0.5, 0.5))), "no usable box"),
         (lambda v: shutil.rmtree(v.labels), "VOC2007 lacks Annotations"),
-        (lambda v: shutil.rmtree(v.folder), "No VOC domain .* found day"),
+        (lambda v: shutil.rmtree(v.folder), "No domain .* found day"),
         (lambda v: shutil.rmtree(v.root), "is no folder"),
     ],
 )

@@ -20,7 +20,7 @@ quick = settings(max_examples=10, derandomize=True, deadline=None, database=None
 seeds = st.integers(0, 2**32)
 
 
-def random_split(seed, image_count=12, per_image=25, ties=True):
+def random_split(seed, image_count=12, per_image=25, ties=True, crowds=False):
     """Crowded boxes. With `ties`, a grid makes scores, IoUs and areas tie and sit on edges."""
     rng = np.random.default_rng(seed)
 
@@ -34,7 +34,8 @@ def random_split(seed, image_count=12, per_image=25, ties=True):
         count = rng.integers(0, 14)
         boxes, labels = random_boxes(count), rng.choice(3, count, p=[0.78, 0.2, 0.02])
         difficult = rng.random(count) < 0.15
-        images.append(LabelledImage(Path("unread.jpg"), 160, 160, boxes, labels, difficult))
+        crowd = difficult & (rng.random(count) < 0.5) & crowds
+        images.append(LabelledImage(Path("unread.jpg"), 160, 160, boxes, labels, difficult, crowd))
 
         picked = rng.integers(count + 4, size=rng.integers(0, per_image))
         guesses = np.vstack([boxes, random_boxes(4)])[picked]
@@ -163,3 +164,14 @@ def test_the_labels_themselves_score_100_in_every_resample(seed):
     scores = score(images, perfect, CLASSES, draws=4)
     for metric in ("mAP50", "mAP", "weighted_AP50"):
         np.testing.assert_allclose(scores[metric, "all"], 100)
+
+
+@quick
+@given(seeds, st.booleans())
+def test_crowds_count_as_in_pycocotools(seed, ties):
+    images, detections = random_split(seed, ties=ties, crowds=True)
+    scores, wanted = (
+        score(images, detections, CLASSES, 0),
+        pycocotools_scores(images, detections, CLASSES),
+    )
+    assert {key: scores[key][0] for key in wanted} == pytest.approx(wanted, abs=1e-9, nan_ok=True)

@@ -4,11 +4,14 @@ import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
+
+from cdfkd_lib import merge_results
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 COLUMNS = ["method", "domain", "class", "metric", "value", "low", "high", "seed", "run"]
@@ -90,3 +93,24 @@ def test_an_error_in_a_callback_fails_a_headless_run(tmp_path):
     done = papermill("fragile.ipynb", tmp_path)
     assert done.returncode == 1
     assert "ZeroDivisionError" in done.stderr
+
+
+def test_a_sweep_trains_its_teacher_once_and_merges(tmp_path, workspace):
+    def job(alpha):
+        (folder := tmp_path / alpha).mkdir()
+        return papermill(
+            NOTEBOOKS / "04_ablation.ipynb", folder, "alpha", alpha, "rows", "baseline cdfkd"
+        )
+
+    with ThreadPoolExecutor() as pool:
+        jobs = list(pool.map(job, ["0.5", "2"]))
+    assert [done.returncode for done in jobs] == [0, 0], jobs
+    assert sum("Training baseline" in done.stderr for done in jobs) == 1
+    table = merge_results(workspace / "figures")
+    scores = table.query("metric == 'mAP50' and domain == 'target_mean' and seed == '0'")
+    scores = scores[scores["class"] == "all"]
+    assert sorted(zip(scores["method"], scores["alpha"], strict=True)) == [
+        ("baseline", 0),
+        ("cdfkd", 0.5),
+        ("cdfkd", 2),
+    ]

@@ -10,6 +10,7 @@ from nuscenes.scripts.export_2d_annotations_as_json import post_process_coords
 from nuscenes.utils.geometry_utils import BoxVisibility, points_in_box, view_points
 
 from cdfkd_lib.data import nuscenes_images
+from cdfkd_lib.data.lists import read_list
 from cdfkd_lib.data.loading import load_dataset
 from cdfkd_lib.data.scans.loading import load_recording
 from cdfkd_lib.data.scans.nuscenes import CLASSES
@@ -135,7 +136,7 @@ def test_detection_boxes_are_the_devkits(source, request):
     compared = 0
     for domain in nuscenes_images.find_domains(root / "v1.0-mini").values():
         tokens = sorted(set().union(*domain.lists.values()))
-        _, table = domain.read("all", tokens)
+        table = read_list(domain, "all", set(tokens)).table
         by_image = np.split(table.corners, table.counts.cumsum()[:-1])
         for token, own, size in zip(tokens, by_image, table.sizes, strict=True):
             _, boxes, intrinsic = domain.devkit.get_sample_data(token, BoxVisibility.ANY)

@@ -9,6 +9,7 @@ from cdfkd_lib.data.scans import kitti, nuscenes
 from cdfkd_lib.data.scans.records import Recording
 from cdfkd_lib.data.scans.synthetic import open_street
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.workspace import require_outside
 
 _MAX_DEPTH = 3
 # Thousands of files lie in these, and no data set.
@@ -20,6 +21,7 @@ def load_recording(data: str | Path, street_scenes: int) -> Recording:
     if data == "street":
         return open_street(street_scenes)
     root = Path(data).expanduser().resolve()
+    require_outside(root)
     with _named_errors():
         found = dict(_data_sets(root, _MAX_DEPTH)) if str(data).strip() and root.is_dir() else {}
         if len(found) > 1:

@@ -43,14 +43,17 @@ class Truth:
     boxes: np.ndarray  # (G, 4)
     labels: np.ndarray  # (G,)
     difficult: np.ndarray  # (G,)
+    crowd: np.ndarray  # (G,)
 
     @classmethod
     def of(cls, images: Sequence[LabelledImage]) -> "Truth":
+        crowds = (np.zeros(len(i.boxes), bool) if i.crowd is None else i.crowd for i in images)
         return cls(
             np.repeat(np.arange(len(images)), [len(image.boxes) for image in images]),
             np.concatenate([np.empty((0, 4)), *(image.boxes for image in images)]),
             np.concatenate([np.empty(0, np.int64), *(image.labels for image in images)]),
             np.concatenate([np.empty(0, bool), *(image.difficult for image in images)]),
+            np.concatenate([np.empty(0, bool), *crowds]),
         )
 
 
@@ -77,7 +80,7 @@ class Matcher:
         self.pairs = _overlapping_pairs(truth, detections.boxes, self.group)
 
     def coco(self, size: str = "all") -> Matches:
-        """By falling score, each detection takes the best box that is still free."""
+        """By falling score, each detection takes the best box that is still free, or a crowd."""
         low, high = COCO_AREAS[size]
         box_area = _area(self.truth.boxes)
         counted = ~self.truth.difficult & (low <= box_area) & (box_area <= high)
@@ -94,7 +97,8 @@ class Matcher:
         found = np.zeros((len(counted), len(COCO_IOUS)), bool)
         for pairs in turns:
             d, b = detection[pairs], box[pairs]
-            takes = (iou[pairs, None] >= COCO_IOUS) & ~found[b] & (verdicts[d] == FALSE_ALARM)
+            is_free = ~found[b] | self.truth.crowd[b, None]
+            takes = (iou[pairs, None] >= COCO_IOUS) & is_free & (verdicts[d] == FALSE_ALARM)
             found[b] |= takes
             verdicts[d] = np.where(takes, np.where(counted[b, None], HIT, IGNORED), verdicts[d])
 
@@ -105,7 +109,7 @@ class Matcher:
     def voc07(self) -> Matches:
         """Each detection claims the box that it overlaps most, free or not; the best score wins."""
         detection, box, iou = self.pairs
-        order = np.lexsort((box, -iou, detection, self.rank[detection]))
+        order = np.lexsort((box, -iou, self.truth.crowd[box], detection, self.rank[detection]))
         claims = order[_position_in_run(detection[order]) == 0]  # by rank
         detection, box = detection[claims], box[claims]
         claimed, first_claim = np.unique(box, return_index=True)
@@ -132,13 +136,13 @@ def _overlapping_pairs(
     for start, stop in pairwise([0, *cuts, len(group)]):
         detection = np.repeat(np.arange(start, stop), rivals[start:stop])
         box = by_group[first[detection] + _position_in_run(detection)]
-        iou = _iou(boxes.take(detection, axis=0), truth.boxes.take(box, axis=0))
+        iou = _iou(boxes.take(detection, axis=0), truth.boxes.take(box, axis=0), truth.crowd[box])
         close = iou >= MIN_IOU
         chunks.append((detection[close], box[close], iou[close]))
     return tuple(np.concatenate(column) for column in zip(*chunks, strict=True))
 
 
-def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _iou(a: np.ndarray, b: np.ndarray, is_crowd: np.ndarray) -> np.ndarray:
     """Row by row, in float64: an IoU on a threshold must fall on pycocotools' side of it."""
     width, height = (
         np.minimum(a[:, axis + 2], b[:, axis + 2], dtype=np.float64)
@@ -146,7 +150,8 @@ def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         for axis in (0, 1)
     )
     shared = width.clip(min=0) * height.clip(min=0)
-    union = _area(a) + _area(b) - shared
+    own = _area(a)
+    union = np.where(is_crowd, own, own + _area(b) - shared)  # a crowd need only cover a detection
     return np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0)
 
 

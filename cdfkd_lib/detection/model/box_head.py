@@ -67,7 +67,8 @@ class BoxHead(nn.Module):
         targets = encode(matched[drawn.objects], rois[drawn.objects], _DELTA_WEIGHTS)
         own_deltas = pick(deltas, classes, 4).index_select(0, drawn.objects)
         box_loss = F.smooth_l1_loss(own_deltas, targets, beta=BOX_LOSS_KNEE, reduction="sum")
-        return {"roi_class": F.cross_entropy(logits, classes), "roi_box": box_loss / len(classes)}
+        class_loss = F.cross_entropy(logits, classes) * (len(classes) / drawn.divisor)
+        return {"roi_class": class_loss, "roi_box": box_loss / drawn.divisor}
 
     def detect(self, pyramid: Pyramid, proposals: list[Tensor], batch: Batch) -> list[Found]:
         rois, images = flatten_boxes(proposals)

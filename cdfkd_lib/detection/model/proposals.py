@@ -64,9 +64,10 @@ class ProposalNetwork(nn.Module):
         targets = encode(matched, grid.boxes(places)[drawn.objects], _DELTA_WEIGHTS)
         own_deltas = deltas.index_select(0, drawn.objects)
         box_loss = F.smooth_l1_loss(own_deltas, targets, beta=BOX_LOSS_KNEE, reduction="sum")
+        objectness = F.binary_cross_entropy_with_logits(logits, drawn.is_object.float())
         return {
-            "rpn_objectness": F.binary_cross_entropy_with_logits(logits, drawn.is_object.float()),
-            "rpn_box": box_loss / len(logits),
+            "rpn_objectness": objectness * (len(logits) / drawn.divisor),
+            "rpn_box": box_loss / drawn.divisor,
         }
 
     def _head_at(self, pyramid: Pyramid, image: Tensor, places: Places) -> tuple[Tensor, Tensor]:

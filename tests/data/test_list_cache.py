@@ -4,7 +4,7 @@ import time
 import pytest
 from PIL import Image
 
-from cdfkd_lib.data import box_cache
+from cdfkd_lib.data import lists
 from cdfkd_lib.data import voc as voc_module
 from cdfkd_lib.runs.workspace import home
 
@@ -74,7 +74,7 @@ def test_added_and_removed_files_and_lines(voc, parsed, file):
 
 
 def test_changed_reader_code(voc, parsed, monkeypatch):
-    monkeypatch.setattr(box_cache, "_READER_CODE", "edited")
+    monkeypatch.setattr(lists, "READER_CODE", "edited")
     assert (train_boxes(voc), parsed) == ([[CAR]], ["a.xml", "t.xml"])
 
 
