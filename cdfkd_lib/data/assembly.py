@@ -61,7 +61,6 @@ def _choose_source(name: str, domains: Mapping[str, Domain], source: str | None)
     }
     # YOLO demands both lists, so a target often names its one folder twice.
     candidates = [n for n, own in lists.items() if own["train"] != own["test"]] or list(lists)
-    candidates = [n for n in candidates if domains[n].lists.get("test")] or candidates
     if len(candidates) == 1:
         return candidates[0]
     if candidates:

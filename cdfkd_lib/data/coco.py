@@ -2,47 +2,42 @@
 
 import json
 import math
-import os
-import re
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from cdfkd_lib.data.box_table import CROWD, WrittenBoxes
+from cdfkd_lib.data.coco_images import place_images, subfolders
 from cdfkd_lib.data.domain import (
     CLUTTER,
     Entry,
     composed,
+    domain_named,
+    is_list,
     list_named,
-    loose,
     read_limited,
     require_stated_size,
 )
 from cdfkd_lib.data.headers import header_size
 from cdfkd_lib.data.listing import Listings
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.progress import say
 
-_FILLER = re.compile(r"instances?|annotations?|labels?|coco|default|result|det|\d*", re.IGNORECASE)
 _OTHER_TASKS = ("captions_", "person_keypoints_", "image_info_", "panoptic_", "stuff_")
-_IMAGE_FOLDERS = ("images", "data", "jpegimages")
 _MAX_FILES = 100  # in a folder. More are one file an image, which is not COCO.
-_SAMPLE = 200
 
 
 class CocoDomain:
     format = "COCO"
 
-    def __init__(self, folder: Path, files: dict[Path, Any], name: str = "") -> None:
-        """`name` is the domain's, where it shares the folder with others."""
+    def __init__(self, folder: Path, files: dict[Path, Any], is_shared: bool) -> None:
         self.folder, self._listings = folder, Listings()
         self.lists: dict[str, set[str]] = {}
-        self._images: dict[str, tuple[Entry, Any, list[Any], dict[Any, str]]] = {}
+        self._images: dict[str, tuple[Entry, Any, list[Any], dict[str, Any]]] = {}
         for path, content in files.items():
-            list_name = list_named(path.stem) or (
-                path.parent != folder and list_named(path.parent.name)
-            )
+            list_name = list_named(str(path.relative_to(folder))) or "test"
             try:
-                self._add(path, content, list_name or "test", name)
+                self._add(path, content, list_name, is_shared)
             except (LookupError, TypeError, AttributeError) as error:
                 raise InputError(f"{path} is not as COCO defines it: {error!r}.") from error
 
@@ -59,15 +54,17 @@ class CocoDomain:
             for annotation in annotations:
                 if (category := str(annotation.get("category_id"))) not in names:
                     raise ValueError(f"its category {category} is not among `categories`")
+                if not isinstance(names[category], str | int) or not str(names[category]).strip():
+                    raise ValueError(f"its category {category} has no name")
                 boxes.corners.extend(_corners(annotation))
-                boxes.names.append(names[category])
+                boxes.names.append(str(names[category]))
                 boxes.difficult.append(CROWD * bool(int(annotation.get("iscrowd") or 0)))
         except (ValueError, TypeError) as error:
             raise InputError(f"Cannot read {image['file_name']} in {path}: {error}.") from error
         require_stated_size(path, entry.image, stated, size)
         return boxes
 
-    def _add(self, path: Path, content: Any, list_name: str, domain: str) -> None:
+    def _add(self, path: Path, content: Any, list_name: str, is_shared: bool) -> None:
         names = _by_id(path, content, "categories")
         images, annotations = _by_id(path, content, "images"), defaultdict(list)
         for annotation in content["annotations"]:
@@ -75,55 +72,40 @@ class CocoDomain:
                 raise InputError(f"{path} has a box for the image {owner}, which it does not list.")
             annotations[owner].append(annotation)
         written = [image["file_name"].replace("\\", "/") for image in images.values()]
-        files = self._placed(written, _image_folders(self.folder, path, list_name, domain))
-        if len(set(files)) < len(files):
-            twice = next(file for file in files if files.count(file) > 1)
-            raise InputError(f"{path} lists {twice} twice.")
-        named = {number: str(category["name"]) for number, category in names.items()}
+        files = place_images(written, path, self.folder, list_name, is_shared, self._listings)
+        named = {number: category["name"] for number, category in names.items()}
+        ids = self.lists.setdefault(list_name, set())
         for (number, image), file in zip(images.items(), files, strict=True):
             entry = Entry(composed(file), file, (str(path),))
-            self.lists.setdefault(list_name, set()).add(entry.id)
+            if entry.id in ids:
+                raise InputError(f"{path} labels {file}, which its {list_name} list has already.")
+            ids.add(entry.id)
             self._images[entry.id] = entry, image, annotations[number], named
-
-    def _placed(self, written: list[str], folders: list[Path]) -> list[str]:
-        """In the first folder that holds the most. Exports keep paths of other machines, too."""
-        spellings = written, [PurePosixPath(name).name for name in written]
-        options = [(folder, names) for names in spellings for folder in folders]
-
-        def files(option: tuple[Path, list[str]], step: int = 1) -> list[str]:
-            return [os.path.normpath(option[0] / name) for name in option[1][::step]]
-
-        def found(option: tuple[Path, list[str]]) -> int:
-            return sum(
-                bool(self._listings.find(f)) for f in files(option, len(written) // _SAMPLE + 1)
-            )
-
-        return files(max(options, key=found))
 
 
 def domains_in(folder: Path) -> dict[str, CocoDomain]:
     """By name, which is empty for a folder's only domain."""
-    places = [p for p in _subfolders(folder) if p.name.lower() == "annotations" or is_list(p)]
+    tops = [folder, *filter(is_list, subfolders(folder))]
+    inner = [p for top in tops for p in subfolders(top) if p.name.lower() == "annotations"]
     groups: dict[str, dict[Path, Any]] = defaultdict(dict)
-    for place in (folder, *places):
+    for place in (*tops, *inner):
         paths = sorted(place.glob("*.json", case_sensitive=False))
         for path in paths if len(paths) <= _MAX_FILES else ():
-            if not path.name.startswith((*CLUTTER, *_OTHER_TASKS)) and (content := _parsed(path)):
-                groups[_domain_named(path.stem)][path] = content
-    if len(groups) == 1:
-        return {"": CocoDomain(folder, groups.popitem()[1])}
-    return {name: CocoDomain(folder, files, name) for name, files in groups.items()}
-
-
-def is_list(folder: Path) -> bool:
-    """`train` or `val2017`, but not `night_test`, which is a domain."""
-    return bool(list_named(folder.name)) and not _domain_named(folder.name)
-
-
-def _domain_named(stem: str) -> str:
-    """`instances_night_rainy_val2017` -> `night_rainy`."""
-    words = re.split(r"[-_.\s]+", stem)
-    return "_".join(word for word in words if not (list_named(word) or _FILLER.fullmatch(word)))
+            # A trainval file beside a train file only repeats it and the val file.
+            repeats = (
+                "trainval" in path.name
+                and path.with_name(path.name.replace("trainval", "train")) in paths
+            )
+            if (
+                not repeats
+                and not path.name.startswith((*CLUTTER, *_OTHER_TASKS))
+                and (content := _parsed(path))
+            ):
+                groups[domain_named(path.stem)][path] = content
+    is_shared = len(groups) > 1
+    return {
+        name * is_shared: CocoDomain(folder, files, is_shared) for name, files in groups.items()
+    }
 
 
 def _parsed(path: Path) -> Any:
@@ -131,15 +113,16 @@ def _parsed(path: Path) -> Any:
     try:
         content = json.loads(read_limited(path, "COCO file"))
     except (ValueError, RecursionError) as error:
-        is_meant = list_named(path.stem) or _domain_named(path.stem) != path.stem
+        is_meant = list_named(path.stem) or domain_named(path.stem) != path.stem
         if is_meant or path.parent.name.lower() == "annotations":
             raise InputError(f"Cannot read {path}: {error}") from error
         return None
-    return (
-        content
-        if isinstance(content, dict) and {"images", "annotations"} <= content.keys()
-        else None
-    )
+    if not isinstance(content, dict) or "images" not in content:
+        return None
+    if not content.get("annotations"):
+        say(f"{path} has no annotations, so it is left out.")
+        return None
+    return content
 
 
 def _by_id(path: Path, content: Any, table: str) -> dict[str, Any]:
@@ -148,21 +131,6 @@ def _by_id(path: Path, content: Any, table: str) -> dict[str, Any]:
     if len(rows) < len(content[table]):
         raise InputError(f"In {path}, two {table} have the same id.")
     return rows
-
-
-def _image_folders(folder: Path, path: Path, list_name: str, domain: str) -> list[Path]:
-    """The most particular first: `images/val` may hold other pictures under `images`' names."""
-    tops = [folder, *(p for p in _subfolders(folder) if p.name.lower() in _IMAGE_FOLDERS)]
-    below = [inner for top in tops for inner in _subfolders(top)]
-    own = [p for p in below if domain and loose(_domain_named(p.name)) == loose(domain)]
-    lists = [p for top in (*own, *tops) for p in _subfolders(top) if is_list(p)]
-    named = [p for p in (*lists, *own) if list_named(p.name) in (list_name, None)]
-    places = [*([path.parent] if path.parent != folder else []), *named, *reversed(tops)]
-    return [inner for place in places for inner in (place, place / "images", place / "data")]
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.glob("*/") if not p.name.startswith(CLUTTER))
 
 
 def _corners(annotation: Any) -> list[float]:

@@ -9,10 +9,14 @@ from cdfkd_lib.data.box_table import WrittenBoxes
 from cdfkd_lib.errors import InputError
 
 CLUTTER = (".", "__MACOSX")
+_FILLER = re.compile(
+    r"(instance|annotation|label|(jpeg)?image)s?|data|coco|default|result|det|20\d\d|",
+    re.IGNORECASE,
+)
 MAX_PIXELS = 80_000_000
 MAX_BOXES = 10_000  # in one image
 MAX_MEGABYTES = {"image": 500, "label file": 20, "COCO file": 4000}
-_LIST_WORDS = {
+LIST_WORDS = {
     "train": "train",
     "training": "train",
     "trainval": "train",
@@ -45,10 +49,19 @@ class Domain(Protocol):
 
 def list_named(name: str) -> str | None:
     """The list that a file or folder such as `instances_val2017` is named after."""
-    lists = [
-        _LIST_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _LIST_WORDS
-    ]
+    lists = [LIST_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in LIST_WORDS]
     return lists[-1] if lists else None
+
+
+def domain_named(name: str) -> str:
+    """What is left of a name such as `instances_night_rainy_val2017`: `night_rainy`."""
+    words = re.split(r"[-_/\s]+|\.(?!\d)", name)
+    return "_".join(word for word in words if not (list_named(word) or _FILLER.fullmatch(word)))
+
+
+def is_list(folder: Path) -> bool:
+    """`train` or `val2017`, but not `night_test`, which is a domain."""
+    return bool(list_named(folder.name)) and not domain_named(folder.name)
 
 
 def loose(name: str) -> str:

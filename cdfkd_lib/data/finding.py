@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 from cdfkd_lib.data import coco, nuscenes_images, voc, yolo
-from cdfkd_lib.data.domain import CLUTTER, Domain, composed
+from cdfkd_lib.data.domain import CLUTTER, Domain, composed, is_list
 from cdfkd_lib.data.scans import nuscenes
 from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs.workspace import home
@@ -35,9 +35,11 @@ def find_domains(root: Path) -> dict[str, Domain]:
     for path in left_out:
         warnings.warn(f"{path} is left out: no labelled images were found in it.", stacklevel=1)
     domains: dict[str, Domain] = {}
+    parents = [d.folder.parent for _, d in found if _WRAPPER.fullmatch(d.folder.name)]
     for own, domain in found:
-        parts = [part for part in domain.folder.parts[1:] if not _WRAPPER.fullmatch(part)]
-        name = composed(own or (parts or [domain.folder.name])[-1])
+        name = _name(own, domain.folder)
+        if _WRAPPER.fullmatch(domain.folder.name) and parents.count(domain.folder.parent) > 1:
+            name = f"{name}_{domain.folder.name}"  # VOC2007 beside VOC2012
         if name in domains:
             places = f"{domains[name].folder}, {domain.folder}"
             raise InputError(f"Two domains are called {name}: {places}.")
@@ -45,25 +47,35 @@ def find_domains(root: Path) -> dict[str, Domain]:
     return domains
 
 
-def _search(folder: Path, depth: int) -> tuple[_Found, list[Path]]:
-    """The domains from `folder` down, and the other folders that might be meant as domains."""
+def _name(own: str, folder: Path) -> str:
+    parts = [part for part in folder.parts[1:] if not _WRAPPER.fullmatch(part)]
+    return composed(own or (parts or [folder.name])[-1])
+
+
+def _search(folder: Path, depth: int, is_part: bool = False) -> tuple[_Found, list[Path]]:
+    """The domains from `folder` down, and the other folders that might be meant as domains.
+
+    A list's folder `is_part` of the domain above it, and may still hold others.
+    """
     if not os.access(folder, os.R_OK | os.X_OK):
         return [], []
     with os.scandir(folder) as entries:
         # A dangling link counts too: it may be a target on a disk that is not mounted.
         names = [e.name for e in entries if e.is_dir() or (e.is_symlink() and not e.is_file())]
     children = [folder / name for name in sorted(names) if not name.startswith(CLUTTER)]
-    own = _domains_in(folder, [child.name for child in children])
+    own = [] if is_part else _domains_in(folder, [child.name for child in children])
 
     found, left_out = list(own), []
     for child in children if depth else []:
-        if child == home() or (own and (child.name.lower() in _INNARDS or coco.is_list(child))):
+        is_inside = bool(own) or is_part
+        if child == home() or (is_inside and child.name.lower() in _INNARDS):
             continue
-        below, left_out_below = _search(child, depth - 1)
+        below, left_out_below = _search(child, depth - 1, bool(own) and is_list(child))
         found += below
         if below:
             left_out += left_out_below
-        elif not own:  # inside a domain, others such as SegmentationClass are normal
+        # Inside a domain, others such as SegmentationClass are normal.
+        elif not is_inside or (not is_list(child) and (child / "labels").is_dir()):
             left_out.append(child)
     return found, left_out
 

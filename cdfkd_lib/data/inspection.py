@@ -125,7 +125,7 @@ def inspect(root: Path, source: str | None = None) -> dict[str, Any]:
 def _counts(split: Split, classes: tuple[str, ...], published: int | None) -> dict[str, Any]:
     boxes = np.concatenate([np.zeros((0, 4)), *(i.boxes[~i.difficult] for i in split.images)])
     sides = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
-    by_class = np.bincount(split.labels if split.images else [], minlength=len(classes))
+    by_class = np.bincount(split.labels, minlength=len(classes))
     return {
         "domain": split.domain,
         "split": split.name,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdfkd_lib.data.box_table import BoxTable, WrittenBoxes, tabulate
-from cdfkd_lib.data.domain import MAX_BOXES, MAX_PIXELS, Domain, Entry
+from cdfkd_lib.data.domain import MAX_BOXES, MAX_PIXELS, Domain, Entry, composed
 from cdfkd_lib.data.file_cache import Arrays, cached_arrays
 from cdfkd_lib.errors import InputError
 from cdfkd_lib.fingerprint import code_fingerprint, digest
@@ -23,8 +23,8 @@ class ReadList(NamedTuple):
 
 
 def read_list(domain: Domain, label: str, ids: set[str]) -> ReadList:
-    """Ids are sorted, so that the order of a list's lines changes no run."""
-    entries = domain.locate(sorted(ids))
+    """Sorted by name, so that neither the format nor the order of a list's lines changes a run."""
+    entries = sorted(domain.locate(sorted(ids)), key=lambda e: composed(e.image.rpartition(".")[0]))
     if not entries:
         raise InputError(
             f"None of the {len(ids)} {label} images of {domain.folder}, such as {min(ids)!r}, "

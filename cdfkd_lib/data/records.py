@@ -60,8 +60,9 @@ class Split:
     @cached_property
     def labels(self) -> np.ndarray:
         """The label of every box that counts."""
-        labels = np.concatenate([image.labels for image in self.images])
-        return labels[~np.concatenate([image.difficult for image in self.images])]
+        return np.concatenate(
+            [np.zeros(0, np.int64), *(i.labels[~i.difficult] for i in self.images)]
+        )
 
     @cached_property
     def pixels_digest(self) -> str:

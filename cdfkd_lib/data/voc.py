@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 from cdfkd_lib.data.box_table import WrittenBoxes
-from cdfkd_lib.data.domain import Entry, composed, read_text
+from cdfkd_lib.data.domain import LIST_WORDS, Entry, composed, read_text
 from cdfkd_lib.data.images import SUFFIXES
 from cdfkd_lib.data.voc_xml import read_annotation
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.runs.progress import say
 
 LAYOUT = "DOMAIN/VOC2007/{Annotations, JPEGImages, ImageSets/Main/train.txt}"
 PARTS = ("Annotations", "ImageSets", "JPEGImages")
-_LISTS = ("train", "val", "test", "trainval")
 _MAX_DEPTH = 4
 _CLASS_FLAG = re.compile(r"\s+(-1|0|1)$")  # "000005 -1", as in VOC's lists for one class
 _FOLDER_PREFIX = re.compile(r"^(.*/)?(JPEGImages|Annotations)/|^\./", re.IGNORECASE)
@@ -37,13 +37,24 @@ class VocDomain:
         return read_annotation(entry.labels[0], entry.image)
 
     def _read_lists(self, folder: Path) -> dict[str, set[str]]:
-        paths = {name: _child(folder, f"{name}.txt") for name in _LISTS}
-        lists = {name: self._read_list(path) for name, path in paths.items() if _is_entry(path)}
+        paths = {
+            path.stem.lower(): path
+            for path in sorted(folder.glob("[!.]*.txt", case_sensitive=False))
+        }
+        known = {name: path for name, path in paths.items() if name in LIST_WORDS}
+        lists: dict[str, set[str]] = {}
+        for name, path in (known or paths).items():
+            part = name if name == "trainval" else LIST_WORDS.get(name, "test")
+            lists.setdefault(part, set()).update(self._read_list(path))
+        for path in (paths[name] for name in paths if known and name not in known):
+            if not _CLASS_FLAG.search(read_text(path).strip()):  # else it is VOC's list for a class
+                say(f"{path} is left out: lists are called train, val, trainval or test.")
         if not any(lists.values()):
             raise InputError(f"{folder} lists no image in train.txt, val.txt or test.txt.")
         if trainval := lists.pop("trainval", None):
             lists["train"] = lists.get("train") or trainval - lists.get("val", set())
-        return lists
+            lists["val"] = lists.get("val") or trainval - lists["train"]
+        return {name: lists[name] for name in ("train", "val", "test") if name in lists}
 
     def _read_list(self, path: Path) -> set[str]:
         lines = {line.strip() for line in composed(read_text(path)).splitlines()} - {""}

@@ -2,13 +2,14 @@
 
 import math
 import os
+from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
 from cdfkd_lib.data.box_table import WrittenBoxes
-from cdfkd_lib.data.domain import CLUTTER, Entry, composed, list_named, read_text
+from cdfkd_lib.data.domain import CLUTTER, LIST_WORDS, Entry, composed, list_named, read_text
 from cdfkd_lib.data.headers import header_size
 from cdfkd_lib.data.images import SUFFIXES
 from cdfkd_lib.data.listing import Listings
@@ -16,6 +17,7 @@ from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs.progress import say
 
 _NOTHING = ("", "null", "~", "None")
+_UNREADABLE = (".avif", ".dng", ".heic", ".heif", ".jp2", ".mpo", ".pfm")  # they count as missing
 _MAX_SHARE = 1.5  # of the image's side. Beyond it, a number is in pixels.
 
 
@@ -32,8 +34,10 @@ class YoloDomain:
             places = [
                 p for p in (given if isinstance(given, list) else [given]) if p not in _NOTHING
             ]
-            if key.isalpha() and (name := list_named(key)) and places:
-                self._add(name, [str(place) for place in places])
+            if key.lower() in LIST_WORDS and places:
+                self._add(LIST_WORDS[key.lower()], [str(place) for place in places])
+            elif list_named(key) and places:
+                say(f"`{key}` in {path} is left out. Give each domain a YAML file of its own.")
         if not self.lists:
             raise InputError(f"{path} names no train, val or test images that have labels.")
 
@@ -41,7 +45,9 @@ class YoloDomain:
         """An image without a label file is background, as YOLO has it."""
         found = ((i, self._listings.find(self._files[i])) for i in ids)
         return [
-            Entry(i, image, (*self._labels(image), str(self._path))) for i, image in found if image
+            Entry(i, image, (*self._labels(image), str(self._path)))
+            for i, image in found
+            if image and image.lower().endswith(SUFFIXES)
         ]
 
     def read(self, entry: Entry) -> WrittenBoxes:
@@ -87,8 +93,6 @@ class YoloDomain:
     def _add(self, name: str, places: list[str]) -> None:
         found = {place: self._resolved(place, self.folder) for place in places}
         if missing := [place for place, path in found.items() if not path]:
-            if name != "test":
-                raise InputError(f"{self._path} names {missing[0]}, which is not there.")
             say(f"{self._path} names {missing[0]}, which is not there, so that list is left out.")
             return
         files = {
@@ -97,19 +101,32 @@ class YoloDomain:
         if not any(map(self._labels, files.values())):
             say(f"No {name} image of {self._path} has a label file, so that list is left out.")
             return
+        if twice := [s for s, n in Counter(f.rpartition(".")[0] for f in files).items() if n > 1]:
+            raise InputError(
+                f"Several images are called {twice[0]}, and share its labels. Keep one."
+            )
         self._files |= files
         self.lists[name] = set(files)
 
-    def _resolved(self, place: str, start: Path) -> Path | None:
-        """Data sets are moved, and exports write a `..` too many, so a path's end may do."""
-        whole = PurePosixPath(place.replace("\\", "/"))
-        options = [start / self._root.replace("\\", "/") / whole, start / whole]
-        if whole.is_absolute() or ".." in whole.parts or ":" in place:
-            parts = [part for part in whole.parts if part not in ("..", "/")]
-            # `images` alone would match any list's.
-            shortest = 1 if len(parts) == 1 or list_named(whole.stem) else 2
-            options += [start.joinpath(*parts[-n:]) for n in range(len(parts), shortest - 1, -1)]
-        return next((Path(os.path.normpath(path)) for path in options if path.exists()), None)
+    def _resolved(self, place: str, start: Path, is_image: bool = False) -> Path | None:
+        """Data sets are moved, and exports write a folder too many, so a path's end may do."""
+        whole, root = (PurePosixPath(own.replace("\\", "/")) for own in (place, self._root))
+        parts = [part for part in whole.parts if part not in ("..", "/")]
+        inside = [start / root.name / whole, start / whole] if parts == list(whole.parts) else []
+        if not inside or ":" in place or is_image:
+            # `images` alone would match any list's, and so would an image without its list.
+            shortest = min(3 if is_image else 1 if list_named(whole.stem) else 2, len(parts))
+            inside += [start.joinpath(*parts[-n:]) for n in range(len(parts), shortest - 1, -1)]
+        written, near = _first([start / root / whole]), _first(inside)
+        if whole.parts[:1] == ("..",) and written and (start.parent / self._path.name).is_file():
+            return near  # that is the list of the data set around this one
+        if not (written and near) or written.is_relative_to(start) or written.samefile(near):
+            return written or near
+        if whole.parts[:1] == ("..",):  # Roboflow's way to write the file's own folder
+            return near
+        raise InputError(
+            f"{self._path} names {written}, but {near} lies beside it. Correct its paths."
+        )
 
     def _images(self, place: Path) -> list[str]:
         if place.is_dir():
@@ -120,13 +137,13 @@ class YoloDomain:
                     part.startswith(CLUTTER) for part in Path(folder).relative_to(place).parts
                 )
                 for name in names
-                if name.lower().endswith(SUFFIXES) and not name.startswith(CLUTTER)
+                if name.lower().endswith((*SUFFIXES, *_UNREADABLE)) and not name.startswith(CLUTTER)
             ]
         lines = [line.strip().replace("\\", "/") for line in read_text(place).splitlines()]
         return [
             str(
-                self._resolved(line, place.parent)
-                or self._resolved(line, self.folder)
+                self._resolved(line, place.parent, is_image=True)
+                or self._resolved(line, self.folder, is_image=True)
                 or place.parent / line
             )
             for line in lines
@@ -161,6 +178,10 @@ def domains_in(folder: Path) -> dict[str, YoloDomain]:
         path.stem if len(configs) > 1 else "": YoloDomain(path, config)
         for path, config in configs.items()
     }
+
+
+def _first(paths: list[Path]) -> Path | None:
+    return next((Path(os.path.normpath(path)) for path in paths if path.exists()), None)
 
 
 def _class_names(path: Path, names: Any) -> dict[float, str]:

@@ -18,7 +18,7 @@ try:
 except ImportError as error:
     error.add_note(
         "If OpenCV lacks libGL here, let its headless build win: "
-        "pip install --force-reinstall --no-deps 'opencv-python-headless<4.12'"
+        "pip install --force-reinstall --no-deps 'opencv-python-headless'"
     )
     raise
 

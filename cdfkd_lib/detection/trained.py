@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,13 @@ from cdfkd_lib.detection.metrics import Detections, score
 from cdfkd_lib.detection.model import Detector
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs import ranks
-from cdfkd_lib.runs.checkpoints import load_tensors, store_parts, stored_in_parts, stored_tensors
+from cdfkd_lib.runs.checkpoints import (
+    load_tensors,
+    parts_lock,
+    store_parts,
+    stored_in_parts,
+    stored_tensors,
+)
 from cdfkd_lib.runs.progress import progress_bar
 from cdfkd_lib.runs.store import Run
 
@@ -91,10 +97,11 @@ class Trained:
     def detect_together(self, split: Split) -> None:
         """Each of torchrun's processes takes its share of the parts, which `detections` joins."""
         path, parts = predictions_path(self.run, split), -(-len(split.images) // _PART_IMAGES)
-        if not ranks.first_says(path.is_file()):
-            with self._detecting(split) as detect:
-                store_parts(path, range(ranks.rank, parts, ranks.count), detect)
-            ranks.wait()
+        with nullcontext() if ranks.rank else parts_lock(path):
+            if not ranks.first_says(path.is_file()):
+                with self._detecting(split) as detect:
+                    store_parts(path, range(ranks.rank, parts, ranks.count), detect)
+                ranks.wait()
 
     @contextmanager
     def _detecting(self, split: Split) -> Iterator[Callable[[int], dict[str, Tensor]]]:

@@ -38,6 +38,11 @@ def stored_tensors(path: Path, compute: Callable[[], dict[str, Tensor]]) -> dict
     return load_tensors(path)
 
 
+def parts_lock(path: Path) -> FileLock:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_suffix(".lock"))
+
+
 def store_parts(
     path: Path, parts: Iterable[int], compute: Callable[[int], dict[str, Tensor]]
 ) -> list[Path]:
@@ -54,8 +59,7 @@ def stored_in_parts(
 ) -> dict[str, Tensor]:
     """The rows of all `count` parts. Of two jobs that need them, one waits for the other."""
     if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with parts_lock(path):
             if not path.is_file():
                 parts = list(map(load_tensors, store_parts(path, range(count), compute)))
                 save_tensors(path, {name: torch.cat([p[name] for p in parts]) for name in parts[0]})

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
+from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.checkpoints import load_checkpoint, save_checkpoint, save_tensors
 from cdfkd_lib.runs.files import write_atomically
@@ -30,6 +31,8 @@ class Journal:
         self._run, self._model, self._optimizer, self._advice = run, model, optimizer, advice
         resumes = run.checkpoint.is_file()
         self.history = load_checkpoint(run.checkpoint, model, optimizer) if resumes else {}
+        if len(ranks.gathered(torch.tensor([self.steps_done])).unique()) > 1:
+            raise InputError(f"The processes see different checkpoints in {run.folder}. Share it.")
         self._saved_at = time.monotonic()
         self._began = self._saved_at - run.record().get("seconds", 0)
         if ranks.rank == 0:

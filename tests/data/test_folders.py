@@ -95,7 +95,7 @@ def test_classes_come_from_the_training_list_alone(voc):
 )
 def test_a_target_is_found_and_all_of_its_lists_are_tested_on(voc, place):
     voc.sibling(place, train=["c"], val=["b"])
-    (target,) = voc.load().targets
+    (target,) = voc.load(source="day").targets
     assert (target.domain, target.name, names(target)) == ("night", "test", ["b.jpg", "c.jpg"])
 
 

@@ -1,6 +1,7 @@
 """COCO and YOLO folders, as their tools write them."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -68,7 +69,8 @@ def summary(data):
 def test_the_same_data_gives_the_same_boxes(convert, voc, tmp_path):
     voc.add("b", voc.object("Van", (3.25, 4.5, 64, 48)), voc.object("no", (-2, 5, 9.1, 6)))
     voc.add("empty", "")
-    voc.list("train", "a", "b", "empty")
+    voc.add("a-1", voc.object("van"))
+    voc.list("train", "a", "a-1", "b", "empty")
     voc.sibling("night", train=["n"]).label("n", voc.object(), voc.object("tram"))
     assert summary(load_dataset(convert(voc.root, tmp_path / "copy"))) == summary(voc.load())
 
@@ -112,6 +114,51 @@ def test_coco_files_of_several_domains_in_one_folder(root):
     assert folders == [("day", "day_train"), ("day", "day_test"), ("night_rainy", "night_rainy")]
 
 
+@pytest.mark.parametrize(
+    "places",
+    [
+        {"night_val": "night_images"},
+        {"night_val": "images/val/night"},
+        {"fog_0.01_val": "images/fog_0.01", "fog_0.02_val": "images/fog_0.02"},
+        {"night_val": "dark"},
+    ],
+)
+def test_a_coco_target_never_takes_the_sources_images_of_the_same_name(root, places):
+    for name, place in ({"train": "images/train", "val": "images/val"} | places).items():
+        picture(root / place / "a.jpg")
+        write(root / f"annotations/{name}.json", json.dumps(coco()))
+    if "dark" in places.values():
+        with pytest.raises(InputError, match=r"could be in .*val or in .*dark"):
+            load_dataset(root)
+    else:
+        found = [split.images[0].path.parent for split in load_dataset(root).splits]
+        assert found == [root / p for p in ("images/train", "images/val", *places.values())]
+
+
+def test_domains_inside_a_lists_folder_are_found(root):
+    for place in ("train", "valid", "test/fog", "test/night"):
+        picture(root / place / "a.jpg")
+        write(root / place / "_annotations.coco.json", json.dumps(coco()))
+    assert [split.domain for split in load_dataset(root).targets] == ["fog", "night"]
+
+
+def test_a_roboflow_target_inside_the_source_keeps_its_own_images(root):
+    for place in ("train", "valid", "night/valid"):
+        picture(root / place / "images/a.jpg")
+        write(root / place / "labels/a.txt", YOLO_BOX)
+    for folder in (root, root / "night"):
+        write(folder / "data.yaml", "train: ../train/images\nval: ../valid/images\nnames: [car]")
+    (night,) = load_dataset(root).targets
+    assert [image.path for image in night.images] == [root / "night/valid/images/a.jpg"]
+
+
+def test_a_copy_never_reads_its_original(yolo, tmp_path):
+    write(yolo / "data.yaml", f"path: {yolo}\ntrain: images/train\nval: images/val\nnames: [car]")
+    assert load_dataset(yolo).train.images
+    with pytest.raises(InputError, match="lies beside it"):
+        load_dataset(shutil.copytree(yolo, tmp_path / "copy"))
+
+
 def test_coco_polygons_crowds_and_missing_images(with_coco):
     content = coco(bbox=[], segmentation=[[8, 20, 40, 12, 30, 36]])
     content["annotations"] += coco(iscrowd=1)["annotations"]
@@ -127,6 +174,7 @@ def test_coco_polygons_crowds_and_missing_images(with_coco):
     [
         (json.dumps(coco())[:-9], "Cannot read .*train.json"),
         (coco(category_id=1), "a.jpg in .*train.json: its category 1"),
+        (coco() | {"categories": [{"id": 90, "name": None}]}, "category 90 has no name"),
         (coco(image_id=4), "a box for the image 4"),
         (coco(bbox=[1, 2, 3]), "must be .x, y, width, height"),
         (coco(bbox=[1, 2, 3, float("nan")]), "a bbox holds"),
@@ -135,7 +183,7 @@ def test_coco_polygons_crowds_and_missing_images(with_coco):
         (coco() | {"images": [{"id": 0, "file_name": "a.jpg", "width": 48, "height": 64}]}, "EXIF"),
         (coco() | {"annotations": coco()["annotations"] * 10_001}, "10,001 boxes. The limit is"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_coco_refusals(with_coco, content, message):
     with pytest.raises(InputError, match=message):
@@ -166,7 +214,7 @@ def test_yolo_label_files(yolo, text):
 )
 def test_yolo_configs(yolo, config):
     write(yolo / "data.yaml", config)
-    write(yolo / "train.txt", "./images/train/a.JPG\n\n")
+    write(yolo / "train.txt", "data/images/train/a.JPG\n\n")
     data = load_dataset(yolo)
     assert [split.images[0].path.parent.name for split in data.splits] == ["train", "val"]
     assert (data.classes, data.test.images[0].boxes.tolist()) == (("car",), BOX)
@@ -191,7 +239,7 @@ def test_yolo_background_clutter_and_rotation(yolo):
         ("labels/train/a.txt", f"{YOLO_BOX} 0.9", "x, y, width and height, or by a polygon"),
         ("labels/train/a.txt", "0 0,5 0,5 0,1 0,1", "line 1 .*'0,5'"),
         ("labels/train/a.txt", " " * 21_000_000, "21 MB. The limit for one label file is 20"),
-        ("data.yaml", "train: gone\nval: images/val\nnames: [car]", "names gone, which is not"),
+        ("data.yaml", "train: gone\nval: images/val\nnames: [car]", "source needs a train"),
         ("data.yaml", "train: images/train\nval: images/train\nnames: [car]", "in both"),
         ("data.yaml", "train: images/train\nnames: car", "`names` in .*must be a list"),
         ("data.yaml", "names: [car", "Cannot read .*data.yaml"),

@@ -132,6 +132,11 @@ def test_inspect_lists_what_it_found_when_the_source_is_unclear(voc, capsys):
     assert not report(capsys, voc.root, "--source", "Night")["problems"]
 
 
+def test_inspect_survives_a_list_without_a_readable_image(voc, capsys):
+    voc.label("t", "<object>")
+    assert [split["images"] for split in report(capsys, voc.root)["splits"]] == [1, 0]
+
+
 def test_a_name_cannot_steer_the_terminal(voc, capsys):
     distinct(voc.root)
     voc.list("train", "a", "\x1b[2Jgone")
