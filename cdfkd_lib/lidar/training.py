@@ -96,7 +96,9 @@ def outputs(network: nn.Module, inputs: Inputs, positions: np.ndarray, which: in
 
 def precision(device: torch.device) -> torch.autocast:
     """float16 would need loss scaling, and these networks are too small to gain from it."""
-    return torch.autocast(device.type, torch.bfloat16, compute_dtype(device) == torch.bfloat16)
+    is_native = compute_dtype(device) == torch.bfloat16
+    # A parent may be built and loaded inside, and cached casts would be those of its random start.
+    return torch.autocast(device.type, torch.bfloat16, is_native, cache_enabled=False)
 
 
 def _optimizer(trained: nn.Module, task: Task) -> tuple[torch.optim.Optimizer, list[float]]:

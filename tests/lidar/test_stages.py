@@ -142,6 +142,17 @@ def test_a_run_does_not_depend_on_what_was_stored_before(lidar_study, recipe, tm
     assert torch.equal(*both)
 
 
+def test_logits_that_are_first_needed_in_mixed_precision_are_the_runs_own(
+    lidar_study, recipe, monkeypatch
+):
+    monkeypatch.setattr(training, "compute_dtype", lambda device: torch.bfloat16)
+    distiller = stage(lidar_study, "fused", recipe)
+    distiller.finish()
+    for parent in distiller.parents:
+        wanted = training.outputs(parent.load(), parent.inputs, np.arange(160))
+        assert torch.equal(parent.logits, wanted)
+
+
 def test_validation_scores_use_no_withheld_label_and_no_test_object(lidar_study, recipe):
     (few,), (folded,) = (
         next(iter(results(lidar_study, ["student_alone"], recipe.changed(**own)).outcomes.values()))

@@ -14,6 +14,7 @@ from cdfkd_lib.lidar.rows import CONTROL, HEADLINE, Row
 
 _TITLES = {
     "soft_weight": "soft weight",
+    "teacher": "choice of teacher",
     "size": "student size",
     "optimizer": "optimiser",
     "folds": "cross-validation",
