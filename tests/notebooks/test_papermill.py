@@ -95,7 +95,9 @@ def test_an_error_in_a_callback_fails_a_headless_run(tmp_path):
     assert "ZeroDivisionError" in done.stderr
 
 
-def test_a_sweep_trains_its_teacher_once_and_merges(tmp_path, workspace):
+def test_a_sweep_trains_its_teacher_once_and_merges(tmp_path, monkeypatch):
+    monkeypatch.setenv("CDFKD_HOME", str(workspace := tmp_path / "empty"))
+
     def job(alpha):
         (folder := tmp_path / alpha).mkdir()
         return papermill(
