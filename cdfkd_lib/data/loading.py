@@ -25,9 +25,9 @@ BUILT_IN = {"street": street.TARGETS, "street_dev": street.DEVELOPMENT}
 
 @dataclass(frozen=True)
 class StreetSize:
-    train: int = 800
-    val: int = 40
-    test: int = 150  # for each domain
+    train: int = 400
+    val: int = 20
+    test: int = 100  # for each domain
 
 
 def load_dataset(

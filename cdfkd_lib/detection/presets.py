@@ -60,21 +60,23 @@ _STANDARD = Preset().changed(
     student_start="teacher",
     student_epochs=6,
 )
+# Ten minutes on two cores, even without bfloat16.
 _QUICK = replace(_STANDARD, street_size=StreetSize()).changed(
     short_side=192,
-    fpn_channels=96,
     finest_stride=8,
-    crop=None,
+    crop=(128, 256),
     lr=8e-4,
-    epochs=6,
-    epoch_size=400,
-    student_epochs=3,
+    warmup_steps=40,
+    epochs=5,
+    epoch_size=340,
+    student_epochs=2,
     proposals=100,
     sampled_rois=64,
 )
 _SMOKE = replace(_QUICK, street_size=StreetSize(8, 2, 4), max_images=8, draws=20).changed(
     weights=None,
     short_side=64,
+    crop=None,
     fpn_channels=16,
     head_width=32,
     proposals=20,

@@ -135,7 +135,14 @@ class DistillerStage(Stage):
         scenes = self.study.pairs.scenes[lesson.train[known]]
         count = min(self.recipe.transformer.inner_folds, len(np.unique(scenes)))
         parts = share_out(scenes, lesson.labels[known], (1 / count,) * count)
-        folds = [(known[parts != i], lesson.train[known[parts == i]]) for i in range(count)]
+        folds = []
+        for part in range(count):
+            rest, out = known[parts != part], known[parts == part]
+            # A model is always wrong about a class that it never saw, and the distiller would learn
+            # to invert it. Such objects keep the logits of the full models.
+            folds.append(
+                (rest, lesson.train[out[np.isin(lesson.labels[out], lesson.labels[rest])]])
+            )
         return folds if count > 1 else []
 
     @cached_property

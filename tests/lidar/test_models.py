@@ -63,14 +63,16 @@ def test_the_distillers_decoder_is_equations_4_2_to_4_5():
     block, teacher = distiller.decoder, distiller.teacher_tokens(logits[:, 0] / 2)
     student, (memory, _) = (
         distiller.student_tokens(logits[:, 1]),
-        distiller.encoder(teacher, teacher),
+        distiller.encoder(teacher, teacher, distiller.codes),
     )
     weights = zip(
         block.attention.in_proj_weight.chunk(3), block.attention.in_proj_bias.chunk(3), strict=True
     )
     parts = [
         F.linear(x, *own).chunk(2, dim=2)
-        for x, own in zip((student, memory, memory), weights, strict=True)
+        for x, own in zip(
+            (student + distiller.codes, memory + distiller.codes, memory), weights, strict=True
+        )
     ]
     heads = [(q @ k.mT / 2).softmax(dim=2) @ v for q, k, v in zip(*parts, strict=True)]
     tokens = F.layer_norm(student + block.attention.out_proj(torch.cat(heads, dim=2)), [8])

@@ -81,10 +81,30 @@ def test_no_stage_sees_a_withheld_label(lidar_study, recipe, tmp_path):
 
 def test_the_distiller_reads_logits_of_models_that_never_saw_the_scene(lidar_study, recipe):
     distiller, scenes = stage(lidar_study, "fused", recipe), lidar_study.pairs.scenes
-    for position in distiller.lesson.train[::7]:
+    for position in distiller.lesson.train[distiller.lesson.labels < 2][::7]:
         strangers = [p for p in distiller.parents if scenes[position] not in scenes[p.lesson.train]]
         wanted = torch.stack([parent.logits[position] for parent in strangers])
         assert torch.equal(distiller.inputs(position, None), wanted)
+
+
+@pytest.mark.parametrize("informed", [0, 1])
+def test_the_distiller_follows_whichever_model_knows(informed, lidar_study, recipe):
+    distiller = stage(
+        lidar_study, "fused", recipe.changed(width=512, epoch_steps=30, batch_size=32)
+    )
+    labels = torch.from_numpy(lidar_study.pairs.objects.labels)
+    both = torch.randn(160, 2, 4, generator=torch.Generator().manual_seed(0))
+    both[:, informed] += 5 * torch.eye(4)[labels]
+    vars(distiller).update(parents=[], _both_logits=both)
+    assert (distiller.logits.argmax(dim=1) == labels).float().mean() > 0.9
+
+
+def test_no_inner_model_judges_a_class_that_it_never_saw(lidar_study, recipe):
+    distiller = stage(lidar_study, "fused", recipe.changed(label_share=0.001))
+    known = distiller.lesson.train[distiller.lesson.labels != WITHHELD]  # one of each class
+    assert len(distiller.parents) > 2
+    full = torch.stack([parent.logits[known] for parent in distiller.parents[:2]], dim=1)
+    assert torch.equal(distiller.inputs(known, None), full)
 
 
 def test_a_change_trains_only_the_stages_that_read_it(lidar_study, recipe):
