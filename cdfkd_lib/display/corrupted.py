@@ -36,7 +36,7 @@ _LEVELS = (0, *SEVERITIES)
 
 @dataclass(frozen=True)
 class RobustnessParameters(Parameters):
-    images: Count = 30
+    images: Count = 20
     domain: str | None = None
     photos: str | None = None
 

@@ -17,7 +17,7 @@ class Preset:
 
 _STANDARD = Recipe()
 _QUICK = _STANDARD.changed(
-    epochs=12, epoch_steps=12, batch_size=32, teacher_epochs=6, distiller_epochs=3, inner_folds=2
+    epochs=12, epoch_steps=10, batch_size=32, teacher_epochs=6, distiller_epochs=3, inner_folds=2
 )
 _SMOKE = _QUICK.changed(
     epochs=1,
