@@ -21,7 +21,7 @@ DEVICE = choose_device()
 RESNET18 = Architecture("resnet18")  # with torchvision's default heads and RoI counts
 SCHEDULE = Schedule(lr=1e-3, warmup_steps=0, decay_at=())
 ROUNDS = 10 if DEVICE.type == "cuda" else 1  # a GPU's steps are short, and their times vary more
-TUNED = f"torchvision, {str(compute_dtype(DEVICE)).removeprefix('torch.')}, channels-last"
+TUNED = f"tuned torchvision, {str(compute_dtype(DEVICE)).removeprefix('torch.')}"
 
 
 def measure() -> Iterator[Line]:
@@ -63,13 +63,15 @@ def timed(*sides: Callable[[], object], repeats: int = 5) -> list[float]:
 
 
 def tuned(twin: nn.Module) -> nn.Module:
-    """Channels-last weights make every convolution's output channels-last."""
-    return copy.deepcopy(twin).to(DEVICE, memory_format=torch.channels_last)
+    """For training. Channels-last is the faster layout in half precision, but not in float32."""
+    is_plain = compute_dtype(DEVICE) == torch.float32
+    layout = torch.contiguous_format if is_plain else torch.channels_last
+    return copy.deepcopy(twin).to(DEVICE, memory_format=layout)
 
 
 def precast(twin: nn.Module) -> nn.Module:
     """For inference. In float32, a frozen BatchNorm would turn each map back to float32."""
-    twin = copy.deepcopy(twin).eval()
+    twin = copy.deepcopy(twin).eval().to(memory_format=torch.channels_last)
     for layer in twin.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear | FrozenBatchNorm2d):
             layer.to(compute_dtype(DEVICE))
