@@ -71,7 +71,7 @@ def tuned(twin: nn.Module) -> nn.Module:
 
 def precast(twin: nn.Module) -> nn.Module:
     """For inference. In float32, a frozen BatchNorm would turn each map back to float32."""
-    twin = copy.deepcopy(twin).eval().to(memory_format=torch.channels_last)
+    twin = copy.deepcopy(twin).eval().to(DEVICE, memory_format=torch.channels_last)
     for layer in twin.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear | FrozenBatchNorm2d):
             layer.to(compute_dtype(DEVICE))
@@ -103,7 +103,7 @@ def peer_step(twin: nn.Module, batch: Batch, is_tuned: bool = True) -> Callable[
 
 
 def inference(name: str, model: Detector, batch: Batch, repeats: int = 5) -> Line:
-    peer = precast(tuned(torchvision_twin(model, min(batch.sizes[0]))))
+    peer = precast(torchvision_twin(model, min(batch.sizes[0])))
     images, _ = as_inputs(batch)
     model = copy.deepcopy(model).freeze()
     with torch.inference_mode(), mixed_precision(DEVICE):

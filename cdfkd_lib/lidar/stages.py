@@ -140,9 +140,8 @@ class DistillerStage(Stage):
             rest, out = known[parts != part], known[parts == part]
             # A model is always wrong about a class that it never saw, and the distiller would learn
             # to invert it. Such objects keep the logits of the full models.
-            folds.append(
-                (rest, lesson.train[out[np.isin(lesson.labels[out], lesson.labels[rest])]])
-            )
+            is_familiar = np.isin(lesson.labels[out], lesson.labels[rest])
+            folds.append((rest, lesson.train[out[is_familiar]]))
         return folds if count > 1 else []
 
     @cached_property
