@@ -9,7 +9,7 @@ INSTALLED := .venv/installed
 # A kernel called python3 in the user's own Jupyter folder must not win over ours.
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: study lab test lint bench figures
+.PHONY: study lab test lint bench figures docs
 
 study: $(INSTALLED)
 	@mkdir -p figures/04_ablation
@@ -32,6 +32,9 @@ bench: $(INSTALLED)
 
 figures: $(INSTALLED)
 	$(BIN)/python figures/rebuild.py
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/tables.py
 
 $(INSTALLED): pyproject.toml .python-version
 	@test -x $(BIN)/pip -a -x $(BIN)/python$(VERSION) || { \

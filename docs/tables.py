@@ -1,0 +1,94 @@
+"""`make docs`: the tables of results.md, from the files in results/.
+
+A table stands after a line such as `<!-- street scores -->`, which names its file and its kind.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cdfkd_lib.display.tables import with_interval
+from cdfkd_lib.lidar.ablations import make_ablation
+from cdfkd_lib.lidar.presets import PRESETS
+from cdfkd_lib.runs.merging import merge_results
+
+PAGE = Path(__file__).with_name("results.md")
+_TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w ]*) -->\n)(?:\|.*\n)*")
+_LIDAR_GAIN = "macro_f1_gain_over_student_alone"
+
+Lines = list[list[str]]
+
+
+def _figure(frame: pd.DataFrame, method: str, domain: str, metric: str) -> str:
+    own = frame.query("method == @method and domain == @domain and metric == @metric")
+    if own.empty:
+        return "-"
+    (figure,) = own[["value", "low", "high"]].drop_duplicates().itertuples(index=False)
+    return with_interval(figure, signed="_gain_" in metric)
+
+
+def scores(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
+    domains = frame["domain"].unique()
+    return [["method", *domains]] + [
+        [method, *(_figure(frame, method, domain, "mAP50") for domain in domains)]
+        for method in frame["method"].unique()
+    ]
+
+
+def gains(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
+    """Each method over the fair control, and over the row that it adds to."""
+    domains, lines = frame["domain"].unique(), []
+    prefix = "mAP50_gain_over_"
+    for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
+        controls = [metric.removeprefix(prefix) for metric in own["metric"].unique()]
+        for control in dict.fromkeys(controls[1:2] + controls[-1:]):
+            figures = [_figure(own, method, domain, prefix + control) for domain in domains]
+            lines.append([method, control, *figures])
+    return [["method", "over", *domains], *lines]
+
+
+def methods(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
+    metrics = ("macro_f1", "accuracy", "mean_accuracy", "mAP", _LIDAR_GAIN)
+    return [["method", *metrics[:-1], "gain over student_alone"]] + [
+        [method, *(_figure(frame, method, "test", metric) for metric in metrics)]
+        for method in frame["method"].unique()
+    ]
+
+
+def ablations(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
+    recipe, teachers = PRESETS["standard"].recipe, frame["teacher"].unique()
+    settings = frame.columns.intersection(list(recipe.owners()))
+    chosen = [make_ablation(name, recipe, teachers, label_folds=5) for name in names]
+    shown = chosen[0].methods
+    lines = [["what varies", "value", *shown, "gain on test", "gain on val"]]
+    for ablation in chosen:
+        for label, variant in ablation.variants.items():
+            own = frame
+            for name in settings:
+                value = variant.setting(name)
+                own = own[own[name].isna() if value is None else own[name] == value]
+            figures = [_figure(own, method, "test", "macro_f1") for method in shown]
+            figures += [_figure(own, shown[-1], part, _LIDAR_GAIN) for part in ("test", "val")]
+            lines.append([ablation.name, label, *figures])
+    return lines
+
+
+def _table(match: re.Match[str]) -> str:
+    marker, file, kind, arguments = match.groups()
+    frame = merge_results(PAGE.with_name("results") / f"{file}.csv").query("`class` == 'all'")
+    if frame["seed"].nunique() > 1:
+        frame = frame.query("seed == 'all'")
+    make = {own.__name__: own for own in (scores, gains, methods, ablations)}[kind]
+    header, *body = make(frame, arguments.split())
+    lines = (header, ["---"] * len(header), *body)
+    return marker + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def with_tables(text: str) -> str:
+    return _TABLE.sub(_table, text)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
