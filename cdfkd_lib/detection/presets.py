@@ -40,7 +40,7 @@ class Preset(Parts):
 
 _STANDARD = Preset().changed(
     backbone="resnet18.tv_in1k",
-    short_side=540,
+    short_side=448,
     fpn_channels=64,
     fpn_norm=True,
     anchors="fitted",
@@ -48,8 +48,8 @@ _STANDARD = Preset().changed(
     sampled_rois=96,
     roi_samples=1,
     head_width=512,
-    epochs=16,
-    crop=(256, 384),
+    epochs=12,
+    crop=(192, 288),
     rare_class_boost=0.5,
     optimizer="adamw",
     lr=5e-4,
@@ -58,7 +58,7 @@ _STANDARD = Preset().changed(
     warmup_steps=100,
     decay="cosine",
     student_start="teacher",
-    student_epochs=6,
+    student_epochs=4,
 )
 # Ten minutes on two cores, even without bfloat16.
 _QUICK = replace(_STANDARD, street_size=StreetSize()).changed(
