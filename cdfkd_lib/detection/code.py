@@ -8,6 +8,7 @@ _CODE = {
         *_SEEING,
         "corruptions",
         "detection/config.py",  # keys leave out the settings that are at its defaults
+        "detection/lighting.py",
         "detection/losses.py",
         "detection/sampling.py",
         "detection/step.py",
@@ -17,4 +18,6 @@ _CODE = {
     "robustness": ("corruptions", "detection/losses.py", "detection/robustness.py"),
     "heatmaps": ("detection/heatmaps.py", "detection/focus.py"),
 }
-code_version = code_versions(_CODE)
+# This code gives the results of an earlier release's, so what that one stored is still found.
+_RELEASED_AS = {"3acc5c": "a95ab3", "5def9a": "3cd6b7"}
+code_version = code_versions(_CODE, _RELEASED_AS)

@@ -77,7 +77,10 @@ class Method(Config):
 
     corruptions: tuple[str | Callable[..., Any], ...] = ()
     severities: tuple[Literal[1, 2, 3, 4, 5], ...] = (1, 2, 3, 4, 5)
+    corrupted_share: Share = 1.0  # of the images
+    relit_share: Share = 0.0
     min_scale: Annotated[float, Range(0.1, 1)] = 1.0
+    max_scale: Annotated[float, Range(1, 2)] = 1.0
     alpha: Weight = 0.0
     beta: Weight = 0.0
     features: Literal["c5", "fpn"] = "c5"

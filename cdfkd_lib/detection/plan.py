@@ -61,8 +61,10 @@ def plan(study: Study, rows: Sequence[Row], tests: bool = True) -> list[Job]:
 
 
 def _relative_cost(method: Method) -> float:
-    mean_area = (1 + method.min_scale + method.min_scale**2) / 3
-    return mean_area + _TEACHER_COST * method.distils + _CORRUPTION_COST * bool(method.corruptions)
+    low, high = method.min_scale, method.max_scale
+    altered = bool(method.corruptions) * method.corrupted_share + method.relit_share
+    mean_area = (low**2 + low * high + high**2) / 3
+    return mean_area + _TEACHER_COST * method.distils + _CORRUPTION_COST * altered
 
 
 def _probe(study: Study, architecture: Architecture, schedule: Schedule) -> tuple[float, float]:

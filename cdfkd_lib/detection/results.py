@@ -7,13 +7,16 @@ import pandas as pd
 
 from cdfkd_lib.data.records import ALL, TARGET_MEAN
 from cdfkd_lib.detection.metrics import interval
-from cdfkd_lib.detection.rows import Row
+from cdfkd_lib.detection.rows import LEFT_OUT, Row
 from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.runs.measurements import Measurements, mean
 
 CONTROLS = ("baseline", "baseline_longer", "corrupt_down")
-_LESSER_CDFKD = ("global_only", "instance_only", "cdfkd_no_downscale")
+_RELATED = {
+    "cdfkd": ("global_only", "instance_only", "cdfkd_no_downscale"),
+    "cdfkd_plus": ("cdfkd", *LEFT_OUT),
+}
 _GAIN_METRICS = ("mAP50", "weighted_AP50", "mAP_small")
 
 Figure = tuple[float, float, float]  # value, low, high
@@ -73,7 +76,7 @@ class Results:
     def controls(self, method: str) -> list[str]:
         """The measured rows that `method` adds something to, or varies."""
         earlier = CONTROLS[: CONTROLS.index(method)] if method in CONTROLS else CONTROLS
-        related = _LESSER_CDFKD if method == "cdfkd" else ("cdfkd",) * method.startswith("cdfkd_a")
+        related = _RELATED.get(method, ("cdfkd",) * method.startswith("cdfkd_a"))
         return [control for control in (*earlier, *related) if control in self.methods]
 
     def frame(self) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """The rows of the paper's tables, as experiments."""
 
 import re
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from cdfkd_lib.detection.config import Experiment, Method
 from cdfkd_lib.detection.presets import Preset
@@ -16,8 +18,17 @@ METHODS = (
     "instance_only",
     "cdfkd",
     "cdfkd_no_downscale",
+    "cdfkd_plus",
 )
-DEFAULT_METHODS = ("baseline", "baseline_longer", "corrupt_down", "cdfkd")
+DEFAULT_METHODS = ("baseline", "baseline_longer", "corrupt_down", "cdfkd", "cdfkd_plus")
+# What `cdfkd_plus` changes in the paper's method. docs/method.md says how each was chosen.
+INGREDIENTS: dict[str, dict[str, Any]] = {
+    "rescaling": {"min_scale": 0.8, "max_scale": 1.25},
+    "sparing": {"corrupted_share": 0.3},
+    "mildness": {"severities": (1, 2, 3)},
+    "lighting": {"relit_share": 0.5},
+}
+LEFT_OUT = {f"cdfkd_plus_no_{name}": name for name in INGREDIENTS}
 PAPER_PAIRS = ("cdfkd_a0.5_b1.5", "cdfkd_a1.5_b0.5")  # with `cdfkd`, Table VIII
 _PAIR = re.compile(r"cdfkd_a(\d+(?:\.\d+)?)_b(\d+(?:\.\d+)?)")
 
@@ -33,15 +44,21 @@ class Row:
 
 
 def method_names(wanted: Sequence[str]) -> list[str]:
-    """Method names in table order. `default`, `pairs` and `all` each stand for several."""
-    groups = {"default": DEFAULT_METHODS, "pairs": PAPER_PAIRS, "all": METHODS + PAPER_PAIRS}
+    """Method names in table order. A group's name, such as `default`, stands for several."""
+    groups = {
+        "default": DEFAULT_METHODS,
+        "pairs": PAPER_PAIRS,
+        "ingredients": ("cdfkd_plus", *LEFT_OUT),
+        "all": (*METHODS, *LEFT_OUT, *PAPER_PAIRS),
+    }
     if not wanted:
         raise InputError(f"`rows` is empty. Valid choices: {', '.join([*groups, *groups['all']])}.")
     for name in wanted:
         if not _PAIR.fullmatch(name):
             require_choice("row", name, [*groups, *groups["all"]])
     names = {method for name in wanted for method in groups.get(name, (name,))}
-    return [name for name in METHODS if name in names] + sorted(names.difference(METHODS))
+    ordered = (*METHODS, *LEFT_OUT)
+    return [name for name in ordered if name in names] + sorted(names.difference(ordered))
 
 
 def make_rows(
@@ -75,6 +92,8 @@ def make_experiment(
         "instance_only": replace(full, alpha=0.0),
         "cdfkd": full,
         "cdfkd_no_downscale": replace(full, min_scale=1.0),
+        "cdfkd_plus": _plus(preset.method),
+        **{row: _plus(preset.method, without) for row, without in LEFT_OUT.items()},
     }[name]
     if not method.distils:
         method = replace(method, features=Method().features)
@@ -88,3 +107,9 @@ def make_experiment(
     continues = stages.student_start == "teacher"
     parent = teacher if continues or method.distils else None
     return Experiment(preset.architecture, schedule, method, seed, parent, continues)
+
+
+def _plus(method: Method, without: str | None = None) -> Method:
+    """A fixed recipe: a table's alpha and beta do not reach it."""
+    kept = (own for name, own in INGREDIENTS.items() if name != without)
+    return replace(method, **dict(ChainMap(*kept, {"alpha": 1.0, "beta": 1.0})))

@@ -12,6 +12,7 @@ from cdfkd_lib.corruptions import Corruption, corrupt
 from cdfkd_lib.data.images import read_pixels
 from cdfkd_lib.data.records import LabelledImage
 from cdfkd_lib.detection.config import Method
+from cdfkd_lib.detection.lighting import relit
 from cdfkd_lib.detection.model import Batch
 from cdfkd_lib.runs import ranks
 
@@ -63,16 +64,26 @@ def student_views(clean: Batch, method: Method, rng: np.random.Generator) -> Bat
 
     A batch shares its scale, so that no image is padded back up to the size of a larger one.
     """
-    scale = rng.uniform(method.min_scale, 1.0)
+    scale = rng.uniform(method.min_scale, method.max_scale)
 
-    def drawn() -> tuple[Any, ...]:
-        corruption = method.corruptions[rng.integers(len(method.corruptions))]
-        return corruption, int(rng.choice(method.severities)), int(rng.integers(2**62))
+    def happens(share: float) -> bool:
+        # What is certain draws nothing, so a switch that is off leaves all other draws alone.
+        return share == 1 or (share > 0 and rng.random() < share)
 
-    whole = [drawn() if method.corruptions else () for _ in range(len(clean.images) * ranks.count)]
+    def drawn() -> dict[str, Any]:
+        how: dict[str, Any] = {}
+        if method.corruptions and happens(method.corrupted_share):
+            how["corruption"] = method.corruptions[rng.integers(len(method.corruptions))]
+            how["severity"] = int(rng.choice(method.severities))
+            how["seed"] = int(rng.integers(2**62))
+        if happens(method.relit_share):
+            how["light_seed"] = int(rng.integers(2**62))
+        return how
+
+    whole = [drawn() for _ in range(len(clean.images) * ranks.count)]
     views = zip(clean.images, clean.boxes, clean.labels, strict=True)
     own = zip(views, whole[ranks.share(len(whole))], strict=True)
-    return as_batch([student_view(view, scale, *how) for view, how in own])
+    return as_batch([student_view(view, scale, **how) for view, how in own])
 
 
 def student_view(
@@ -81,9 +92,12 @@ def student_view(
     corruption: str | Corruption | None = None,
     severity: int = 1,
     seed: int = 0,
+    light_seed: int | None = None,
 ) -> View:
     pixels, boxes, labels = _rescaled(view, scale)
-    return corrupt(pixels, corruption, severity, seed) if corruption else pixels, boxes, labels
+    if corruption:
+        pixels = corrupt(pixels, corruption, severity, seed)
+    return pixels if light_seed is None else relit(pixels, light_seed), boxes, labels
 
 
 def as_array(pixels: Tensor) -> np.ndarray:

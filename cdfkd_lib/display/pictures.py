@@ -81,7 +81,8 @@ def view_pairs(clean: Batch, seen: Batch) -> Figure:
 def mistakes(results: Results, methods: Sequence[str] | None = None) -> Figure:
     """The paper's Fig. IV, with the first seed: a line a target, a column a method."""
     data = results.study.data
-    preferred = [m for m in ("baseline", "baseline_longer", "cdfkd") if m in results.methods]
+    telling = ("baseline", "baseline_longer", "cdfkd", "cdfkd_plus")
+    preferred = [method for method in telling if method in results.methods]
     methods = methods or preferred or results.methods[:3]
     cases = [
         (

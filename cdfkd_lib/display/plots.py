@@ -50,7 +50,11 @@ def _draw_radar(axes: Any, title: str, scores: pd.DataFrame, linestyle: str = "-
     axes.set_rlabel_position(180 / scores.shape[1])
     axes.set_xticks(angles[:-1], scores.columns)
     axes.tick_params(axis="y", labelsize=7, labelcolor="#555555")
-    axes.tick_params(axis="x", pad=16)
+    axes.tick_params(axis="x", pad=2)
+    for label, side in zip(axes.get_xticklabels(), np.sin(angles), strict=False):
+        label.set_horizontalalignment(
+            "left" if side > 0.1 else "right" if side < -0.1 else "center"
+        )
     axes.spines["polar"].set_visible(False)
     axes.set_title(title)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, fontsize=8)

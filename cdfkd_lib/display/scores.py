@@ -7,6 +7,7 @@ import pandas as pd
 
 from cdfkd_lib.data.records import ALL, TARGET_MEAN, Split
 from cdfkd_lib.detection import published
+from cdfkd_lib.detection.config import Method
 from cdfkd_lib.detection.metrics import RULES
 from cdfkd_lib.detection.results import Results
 from cdfkd_lib.detection.rows import PAPER_PAIRS
@@ -93,11 +94,8 @@ def ablation(results: Results) -> Table:
     lines = []
     for name in results.methods:
         method = results.row(name).experiment.method
-        view = " + ".join(
-            ["corrupt"] * bool(method.corruptions) + ["down"] * (method.min_scale < 1)
-        )
         weights = f"{method.alpha:g} / {method.beta:g}"
-        lines.append([name, view or "clean", weights, *_across_domains(results, name, "mAP50")])
+        lines.append([name, _view(method), weights, *_across_domains(results, name, "mAP50")])
     cells = pd.DataFrame(lines, columns=["method", "view", "alpha / beta", *results.domains])
     note = _note(results, ["mAP50"]) + _missing(results, published.TABLES["VI"].index)
     return Table("table_6", "Table VI. Ablation, mAP50", cells, note)
@@ -146,6 +144,17 @@ def _published(number: str, subject: str = "mAP50") -> Table:
     return Table(
         f"{_file_name(number)}_published", f"Published Table {number}: {subject}", cells, note, True
     )
+
+
+def _view(method: Method) -> str:
+    shares = {
+        "corrupt": method.corrupted_share * bool(method.corruptions),
+        "relight": method.relit_share,
+        "down": method.min_scale < 1,
+        "up": method.max_scale > 1,
+    }
+    parts = [name + f" {share:.0%}" * (share < 1) for name, share in shares.items() if share]
+    return " + ".join(parts) or "clean"
 
 
 def _file_name(number: str) -> str:

@@ -18,6 +18,7 @@ _METHOD_COLOURS = {
     "instance_only": "#009e73",
     "cdfkd": "#0072b2",
     "cdfkd_no_downscale": "#cc79a7",
+    "cdfkd_plus": "#d55e00",
     "cdfkd_a0.5_b1.5": "#882255",
     "cdfkd_a1.5_b0.5": "#332288",
     "teacher": "#e69f00",
@@ -27,7 +28,7 @@ _METHOD_COLOURS = {
     "student_distilled": "#0072b2",
     "fused": "#cc79a7",
 }
-_OTHER_COLOURS = ("#d55e00", "#117733", "#999933", "#44aa99")  # for other pairs and named runs
+_OTHER_COLOURS = ("#117733", "#999933", "#44aa99", "#aa4499", "#ddcc77")  # for further rows
 BOX_COLOURS = {"found": "#56b4e9", "missed": "#ff2a1a", "false alarm": "#ffe000"}
 DASHED = "missed"  # so that colour alone tells nothing
 _RC: Any = {

@@ -131,8 +131,13 @@ class RunStore:
         return [run for run in found if run.record()]
 
 
-def code_versions(places: Mapping[str, tuple[str, ...]]) -> Callable[[str], str]:
-    """A function from a job to the fingerprint of its code, which must be the code that runs."""
+def code_versions(
+    places: Mapping[str, tuple[str, ...]], released_as: Mapping[str, str] | None = None
+) -> Callable[[str], str]:
+    """A function from a job to the fingerprint of its code, which must be the code that runs.
+
+    `released_as` gives a fingerprint the name of earlier code that had the same results.
+    """
     as_imported = {job: code_fingerprint(own) for job, own in places.items()}
 
     def code_version(job: str) -> str:
@@ -140,7 +145,7 @@ def code_versions(places: Mapping[str, tuple[str, ...]]) -> Callable[[str], str]
             raise CodeChangedError(
                 f"The {job} code was edited after it was imported. Restart the kernel."
             )
-        return as_imported[job]
+        return (released_as or {}).get(as_imported[job], as_imported[job])
 
     return code_version
 

@@ -10,6 +10,7 @@ from coco_oracle import pycocotools_scores
 
 from cdfkd_lib.data.loading import load_dataset
 from cdfkd_lib.detection import study as study_module
+from cdfkd_lib.detection.code import code_version
 from cdfkd_lib.detection.inference import predict
 from cdfkd_lib.detection.model import Found
 from cdfkd_lib.detection.plan import plan
@@ -36,6 +37,7 @@ def test_another_alpha_trains_only_its_row_and_a_rerun_nothing(smoke, study, mon
         "baseline_longer": "reuse",
         "corrupt_down": "reuse",
         "cdfkd": "train",
+        "cdfkd_plus": "reuse",
     }
 
     for slow in ("study.train", "trained.predict", "trained.score"):
@@ -84,7 +86,9 @@ def test_rows_by_name(smoke):
         "cdfkd_a2_b0.5",
     ]
     methods = {row.method: row.experiment.method for row in make_rows(smoke, ["all"], alpha=2)}
-    assert {name: (m.alpha, m.beta, m.min_scale) for name, m in methods.items()} == {
+    assert {
+        name: (m.alpha, m.beta, m.min_scale) for name, m in methods.items() if "plus" not in name
+    } == {
         "baseline": (0, 0, 1),
         "baseline_longer": (0, 0, 1),
         "corrupt_down": (0, 0, 0.6),
@@ -97,6 +101,29 @@ def test_rows_by_name(smoke):
     }
     with pytest.raises(InputError, match="Did you mean 'cdfkd'"):
         method_names(["cdfdk"])
+
+
+def test_cdfkd_plus_differs_from_cdfkd_in_its_method_alone(smoke):
+    paper, plus = (make_experiment(smoke, name) for name in ("cdfkd", "cdfkd_plus"))
+    assert plus != paper
+    assert replace(plus, method=paper.method) == paper
+
+
+def test_each_ingredient_has_a_row_that_lacks_it_alone(smoke):
+    paper = vars(make_experiment(smoke, "cdfkd").method)
+    plus, *others = make_rows(smoke, ["ingredients"])
+    whole = vars(plus.experiment.method)
+    taken_back = []
+    for row in others:
+        changed = {n: v for n, v in vars(row.experiment.method).items() if v != whole[n]}
+        assert changed and changed.items() <= paper.items()
+        taken_back += changed
+    assert sorted(taken_back) == sorted(name for name in paper if paper[name] != whole[name])
+
+
+def test_the_first_releases_runs_and_predictions_keep_their_names():
+    # After an edit, map the new fingerprints in detection/code.py, or raise RECIPE_VERSION.
+    assert [code_version(job) for job in ("training", "inference")] == ["a95ab3", "3cd6b7"]
 
 
 def test_detections_are_in_the_original_images_pixels(smoke, study, monkeypatch):

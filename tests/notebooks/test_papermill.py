@@ -71,6 +71,7 @@ def test_a_notebook_runs_at_smoke(name, tmp_path, workspace):
             "baseline_longer",
             "corrupt_down",
             "cdfkd",
+            "cdfkd_plus",
         ]
 
 
