@@ -16,6 +16,7 @@ from cdfkd_lib.runs.merging import merge_results
 
 PAGE = Path(__file__).with_name("results.md")
 _TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w ]*) -->\n)(?:\|.*\n)*")
+_ADDS_TO = {"baseline_longer": "baseline", "cdfkd": "corrupt_down", "cdfkd_plus": "cdfkd"}
 _LIDAR_GAIN = "macro_f1_gain_over_student_alone"
 
 Lines = list[list[str]]
@@ -42,8 +43,8 @@ def gains(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
     domains, lines = frame["domain"].unique(), []
     prefix = "mAP50_gain_over_"
     for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
-        controls = [metric.removeprefix(prefix) for metric in own["metric"].unique()]
-        for control in dict.fromkeys(controls[1:2] + controls[-1:]):
+        measured = {metric.removeprefix(prefix) for metric in own["metric"]}
+        for control in (c for c in ("baseline_longer", _ADDS_TO.get(method)) if c in measured):
             figures = [_figure(own, method, domain, prefix + control) for domain in domains]
             lines.append([method, control, *figures])
     return [["method", "over", *domains], *lines]

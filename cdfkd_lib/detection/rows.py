@@ -1,7 +1,6 @@
 """The rows of the paper's tables, as experiments."""
 
 import re
-from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +20,7 @@ METHODS = (
     "cdfkd_plus",
 )
 DEFAULT_METHODS = ("baseline", "baseline_longer", "corrupt_down", "cdfkd", "cdfkd_plus")
-# What `cdfkd_plus` changes in the paper's method. docs/method.md says how each was chosen.
+# What `cdfkd_plus` changes in the paper's method. docs/plus.md says how each was chosen.
 INGREDIENTS: dict[str, dict[str, Any]] = {
     "rescaling": {"min_scale": 0.8, "max_scale": 1.25},
     "sparing": {"corrupted_share": 0.3},
@@ -110,6 +109,10 @@ def make_experiment(
 
 
 def _plus(method: Method, without: str | None = None) -> Method:
-    """A fixed recipe: a table's alpha and beta do not reach it."""
-    kept = (own for name, own in INGREDIENTS.items() if name != without)
-    return replace(method, **dict(ChainMap(*kept, {"alpha": 1.0, "beta": 1.0})))
+    """A fixed recipe: a table's alpha and beta do not reach it. What is left out is the paper's."""
+    changes: dict[str, Any] = {"alpha": 1.0, "beta": 1.0}
+    for name, own in INGREDIENTS.items():
+        changes |= (
+            {setting: Preset().setting(setting) for setting in own} if name == without else own
+        )
+    return replace(method, **changes)

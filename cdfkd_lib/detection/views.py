@@ -62,6 +62,7 @@ def teacher_view(
 def student_views(clean: Batch, method: Method, rng: np.random.Generator) -> Batch:
     """Section III-B: downscale, then one corruption at one severity, each drawn evenly.
 
+    Beyond the paper, a method may also enlarge, spare some images, and relight some.
     A batch shares its scale, so that no image is padded back up to the size of a larger one.
     """
     scale = rng.uniform(method.min_scale, method.max_scale)

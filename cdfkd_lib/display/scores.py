@@ -147,8 +147,9 @@ def _published(number: str, subject: str = "mAP50") -> Table:
 
 
 def _view(method: Method) -> str:
+    top = f" (to severity {max(method.severities)})" * (max(method.severities) < 5)
     shares = {
-        "corrupt": method.corrupted_share * bool(method.corruptions),
+        f"corrupt{top}": method.corrupted_share * bool(method.corruptions),
         "relight": method.relit_share,
         "down": method.min_scale < 1,
         "up": method.max_scale > 1,

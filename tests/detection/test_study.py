@@ -111,7 +111,7 @@ def test_cdfkd_plus_differs_from_cdfkd_in_its_method_alone(smoke):
 
 def test_each_ingredient_has_a_row_that_lacks_it_alone(smoke):
     paper = vars(make_experiment(smoke, "cdfkd").method)
-    plus, *others = make_rows(smoke, ["ingredients"])
+    plus, *others = make_rows(smoke.changed(relit_share=0.5), ["ingredients"])
     whole = vars(plus.experiment.method)
     taken_back = []
     for row in others:
