@@ -86,9 +86,7 @@ def test_rows_by_name(smoke):
         "cdfkd_a2_b0.5",
     ]
     methods = {row.method: row.experiment.method for row in make_rows(smoke, ["all"], alpha=2)}
-    assert {
-        name: (m.alpha, m.beta, m.min_scale) for name, m in methods.items() if "plus" not in name
-    } == {
+    assert {name: (m.alpha, m.beta, m.min_scale) for name, m in methods.items()} == {
         "baseline": (0, 0, 1),
         "baseline_longer": (0, 0, 1),
         "corrupt_down": (0, 0, 0.6),
@@ -96,6 +94,11 @@ def test_rows_by_name(smoke):
         "instance_only": (0, 1, 0.6),
         "cdfkd": (2, 1, 0.6),
         "cdfkd_no_downscale": (2, 1, 1),
+        "cdfkd_plus": (1, 1, 0.8),
+        "cdfkd_plus_no_rescaling": (1, 1, 0.6),
+        "cdfkd_plus_no_sparing": (1, 1, 0.8),
+        "cdfkd_plus_no_mildness": (1, 1, 0.8),
+        "cdfkd_plus_no_lighting": (1, 1, 0.8),
         "cdfkd_a0.5_b1.5": (0.5, 1.5, 0.6),
         "cdfkd_a1.5_b0.5": (1.5, 0.5, 0.6),
     }

@@ -42,7 +42,7 @@ def test_boxes_follow_their_pixels_through_crop_flip_and_scale(
 
     seen = student_views(as_batch([view]), Method(min_scale=0.6, max_scale=top_scale), rng)
     assert seen.boxes[0][0].tolist() == pytest.approx(white_extent(seen.images[0]), abs=1)
-    assert 0.59 <= seen.sizes[0][1] / view[0].shape[2] <= top_scale + 0.01
+    assert 0.59 <= seen.sizes[0][1] / view[0].shape[2] <= top_scale
 
 
 def test_the_student_draws_every_corruption_and_severity_and_leaves_the_clean_view_alone():
