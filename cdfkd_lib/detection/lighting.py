@@ -7,7 +7,7 @@ from torch import Tensor
 
 from cdfkd_lib.corruptions.draws import normal_field, seeded_generator
 from cdfkd_lib.corruptions.filters import gaussian_filter
-from cdfkd_lib.corruptions.pixels import luma, to_uint8
+from cdfkd_lib.corruptions.pixels import luma, per_channel, planar, to_uint8
 
 _DISPLAY_GAMMA = 2.2
 _POOL_PIXELS = 96  # the width of a pool of light
@@ -19,7 +19,7 @@ _LAMP_COLOURS = np.array([[1, 1, 1], [1, 0.6, 0.2], [1, 0.08, 0.05], [0.2, 1, 0.
 def relit(pixels: Tensor, seed: int) -> Tensor:
     """(3, H, W) uint8 under light drawn from `seed`, between dull day and night. Nothing moves."""
     rng = np.random.default_rng(seed)
-    levels = pixels.contiguous() / 255
+    levels = planar(pixels) / 255
     darkness = rng.uniform() ** 0.5
     light = levels**_DISPLAY_GAMMA * _illumination(levels, darkness, rng)
     light += darkness * (_glowing_reds(levels, rng) + _lamps(levels, rng))
@@ -37,7 +37,7 @@ def _illumination(levels: Tensor, darkness: float, rng: np.random.Generator) -> 
     pools = F.interpolate(pools, evened.shape[2:], mode="bicubic", align_corners=True).exp()
     gains = F.interpolate(evened * pools, (height, width), mode="bilinear")[0]
     cast = np.exp(_WARM * rng.normal(0.2, 0.3) + rng.normal(0, 0.1, 3))
-    return gains * levels.new_tensor(2 ** (-4.5 * darkness) * cast).view(3, 1, 1)
+    return gains * per_channel(tuple(2 ** (-4.5 * darkness) * cast), levels.device)
 
 
 def _glowing_reds(levels: Tensor, rng: np.random.Generator) -> Tensor:
@@ -46,7 +46,7 @@ def _glowing_reds(levels: Tensor, rng: np.random.Generator) -> Tensor:
     redness = (red - 1.45 * torch.maximum(green, blue) - 0.02).clamp(min=0)[None]
     spots = (redness - 1.5 * gaussian_filter(redness, 6)).clamp(min=0)
     glow = gaussian_filter(spots, 1.2) + gaussian_filter(spots, 4)
-    return rng.uniform(0, 40) * glow * levels.new_tensor([1, 0.15, 0.08]).view(3, 1, 1)
+    return rng.uniform(0, 40) * glow * per_channel((1, 0.15, 0.08), levels.device)
 
 
 def _lamps(levels: Tensor, rng: np.random.Generator) -> Tensor:

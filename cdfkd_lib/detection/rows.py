@@ -9,6 +9,14 @@ from cdfkd_lib.detection.config import Experiment, Method
 from cdfkd_lib.detection.presets import Preset
 from cdfkd_lib.errors import InputError, require_choice
 
+# What `cdfkd_plus` changes in the paper's method. docs/plus.md says how each was chosen.
+INGREDIENTS: dict[str, dict[str, Any]] = {
+    "rescaling": {"min_scale": 0.8, "max_scale": 1.25},
+    "sparing": {"corrupted_share": 0.3},
+    "mildness": {"severities": (1, 2, 3)},
+    "lighting": {"relit_share": 0.5},
+}
+LEFT_OUT = {f"cdfkd_plus_no_{name}": name for name in INGREDIENTS}
 METHODS = (
     "baseline",
     "baseline_longer",
@@ -18,16 +26,9 @@ METHODS = (
     "cdfkd",
     "cdfkd_no_downscale",
     "cdfkd_plus",
+    *LEFT_OUT,
 )
 DEFAULT_METHODS = ("baseline", "baseline_longer", "corrupt_down", "cdfkd", "cdfkd_plus")
-# What `cdfkd_plus` changes in the paper's method. docs/plus.md says how each was chosen.
-INGREDIENTS: dict[str, dict[str, Any]] = {
-    "rescaling": {"min_scale": 0.8, "max_scale": 1.25},
-    "sparing": {"corrupted_share": 0.3},
-    "mildness": {"severities": (1, 2, 3)},
-    "lighting": {"relit_share": 0.5},
-}
-LEFT_OUT = {f"cdfkd_plus_no_{name}": name for name in INGREDIENTS}
 PAPER_PAIRS = ("cdfkd_a0.5_b1.5", "cdfkd_a1.5_b0.5")  # with `cdfkd`, Table VIII
 _PAIR = re.compile(r"cdfkd_a(\d+(?:\.\d+)?)_b(\d+(?:\.\d+)?)")
 
@@ -48,7 +49,7 @@ def method_names(wanted: Sequence[str]) -> list[str]:
         "default": DEFAULT_METHODS,
         "pairs": PAPER_PAIRS,
         "ingredients": ("cdfkd_plus", *LEFT_OUT),
-        "all": (*METHODS, *LEFT_OUT, *PAPER_PAIRS),
+        "all": METHODS + PAPER_PAIRS,
     }
     if not wanted:
         raise InputError(f"`rows` is empty. Valid choices: {', '.join([*groups, *groups['all']])}.")
@@ -56,8 +57,7 @@ def method_names(wanted: Sequence[str]) -> list[str]:
         if not _PAIR.fullmatch(name):
             require_choice("row", name, [*groups, *groups["all"]])
     names = {method for name in wanted for method in groups.get(name, (name,))}
-    ordered = (*METHODS, *LEFT_OUT)
-    return [name for name in ordered if name in names] + sorted(names.difference(ordered))
+    return [name for name in METHODS if name in names] + sorted(names.difference(METHODS))
 
 
 def make_rows(
