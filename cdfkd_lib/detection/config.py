@@ -83,6 +83,7 @@ class Method(Config):
     max_scale: Annotated[float, Range(1, 2)] = 1.0
     alpha: Weight = 0.0
     beta: Weight = 0.0
+    hard_regions: bool = False  # the box head trains on the best proposals alone
     features: Literal["c5", "fpn"] = "c5"
     extra_losses: tuple[Callable[..., Any], ...] = ()
 
@@ -93,6 +94,11 @@ class Method(Config):
                 require_choice("corruption", corruption, CORRUPTIONS)
         if not self.severities:
             raise InputError("`severities` is empty. Valid choices: 1, 2, 3, 4, 5.")
+
+    @property
+    def corrupts(self) -> float:
+        """The share of the images that it does corrupt."""
+        return self.corrupted_share if self.corruptions else 0.0
 
     @property
     def distils(self) -> bool:

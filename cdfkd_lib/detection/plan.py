@@ -62,7 +62,7 @@ def plan(study: Study, rows: Sequence[Row], tests: bool = True) -> list[Job]:
 
 def _relative_cost(method: Method) -> float:
     low, high = method.min_scale, method.max_scale
-    altered = bool(method.corruptions) * method.corrupted_share + method.relit_share
+    altered = method.corrupts + method.relit_share
     mean_area = (low**2 + low * high + high**2) / 3
     return mean_area + _TEACHER_COST * method.distils + _CORRUPTION_COST * altered
 

@@ -15,7 +15,7 @@ from cdfkd_lib.runs.measurements import Measurements, mean
 CONTROLS = ("baseline", "baseline_longer", "corrupt_down")
 _RELATED = {
     "cdfkd": ("global_only", "instance_only", "cdfkd_no_downscale"),
-    "cdfkd_plus": ("cdfkd", *LEFT_OUT),
+    "cdfkd_plus": ("cdfkd", "baseline_hard_regions", *LEFT_OUT),
 }
 _GAIN_METRICS = ("mAP50", "weighted_AP50", "mAP_small")
 

@@ -15,11 +15,13 @@ INGREDIENTS: dict[str, dict[str, Any]] = {
     "sparing": {"corrupted_share": 0.3},
     "mildness": {"severities": (1, 2, 3)},
     "lighting": {"relit_share": 0.5},
+    "hard_regions": {"hard_regions": True},
 }
 LEFT_OUT = {f"cdfkd_plus_no_{name}": name for name in INGREDIENTS}
 METHODS = (
     "baseline",
     "baseline_longer",
+    "baseline_hard_regions",
     "corrupt_down",
     "global_only",
     "instance_only",
@@ -48,7 +50,7 @@ def method_names(wanted: Sequence[str]) -> list[str]:
     groups = {
         "default": DEFAULT_METHODS,
         "pairs": PAPER_PAIRS,
-        "ingredients": ("cdfkd_plus", *LEFT_OUT),
+        "ingredients": ("baseline_hard_regions", "cdfkd_plus", *LEFT_OUT),
         "all": METHODS + PAPER_PAIRS,
     }
     if not wanted:
@@ -86,6 +88,7 @@ def make_experiment(
     full = replace(preset.method, alpha=alpha, beta=beta)
     method = {
         "baseline_longer": Method(),
+        "baseline_hard_regions": Method(hard_regions=True),
         "corrupt_down": replace(full, alpha=0.0, beta=0.0, extra_losses=()),
         "global_only": replace(full, beta=0.0),
         "instance_only": replace(full, alpha=0.0),

@@ -34,7 +34,8 @@ def step_losses(
     """Every loss term by name, unweighted, and eq. 3 as `total`. `student` may be wrapped."""
     method = experiment.method
     seen = student_views(clean, method, random_stream(experiment, Draw.STUDENT_VIEW, step))
-    terms, own = student(seen, random_stream(experiment, Draw.EXAMPLES, step), method.features)
+    rng = random_stream(experiment, Draw.EXAMPLES, step)
+    terms, own = student(seen, rng, method.features, method.hard_regions)
     with torch.no_grad():
         wanted = teacher.features(clean, method.features) if teacher else []
 

@@ -73,7 +73,7 @@ def student_views(clean: Batch, method: Method, rng: np.random.Generator) -> Bat
 
     def drawn() -> dict[str, Any]:
         how: dict[str, Any] = {}
-        if method.corruptions and happens(method.corrupted_share):
+        if happens(method.corrupts):
             how["corruption"] = method.corruptions[rng.integers(len(method.corruptions))]
             how["severity"] = int(rng.choice(method.severities))
             how["seed"] = int(rng.integers(2**62))

@@ -149,13 +149,13 @@ def _published(number: str, subject: str = "mAP50") -> Table:
 def _view(method: Method) -> str:
     top = f" (to severity {max(method.severities)})" * (max(method.severities) < 5)
     shares = {
-        f"corrupt{top}": method.corrupted_share * bool(method.corruptions),
+        f"corrupt{top}": method.corrupts,
         "relight": method.relit_share,
         "down": method.min_scale < 1,
         "up": method.max_scale > 1,
     }
     parts = [name + f" {share:.0%}" * (share < 1) for name, share in shares.items() if share]
-    return " + ".join(parts) or "clean"
+    return (" + ".join(parts) or "clean") + "; hard regions" * method.hard_regions
 
 
 def _file_name(number: str) -> str:

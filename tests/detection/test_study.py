@@ -89,6 +89,7 @@ def test_rows_by_name(smoke):
     assert {name: (m.alpha, m.beta, m.min_scale) for name, m in methods.items()} == {
         "baseline": (0, 0, 1),
         "baseline_longer": (0, 0, 1),
+        "baseline_hard_regions": (0, 0, 1),
         "corrupt_down": (0, 0, 0.6),
         "global_only": (2, 0, 0.6),
         "instance_only": (0, 1, 0.6),
@@ -99,6 +100,7 @@ def test_rows_by_name(smoke):
         "cdfkd_plus_no_sparing": (1, 1, 0.8),
         "cdfkd_plus_no_mildness": (1, 1, 0.8),
         "cdfkd_plus_no_lighting": (1, 1, 0.8),
+        "cdfkd_plus_no_hard_regions": (1, 1, 0.8),
         "cdfkd_a0.5_b1.5": (0.5, 1.5, 0.6),
         "cdfkd_a1.5_b0.5": (1.5, 0.5, 0.6),
     }
@@ -114,7 +116,7 @@ def test_cdfkd_plus_differs_from_cdfkd_in_its_method_alone(smoke):
 
 def test_each_ingredient_has_a_row_that_lacks_it_alone(smoke):
     paper = vars(make_experiment(smoke, "cdfkd").method)
-    plus, *others = make_rows(smoke.changed(relit_share=0.5), ["ingredients"])
+    _, plus, *others = make_rows(smoke.changed(relit_share=0.5), ["ingredients"])
     whole = vars(plus.experiment.method)
     taken_back = []
     for row in others:

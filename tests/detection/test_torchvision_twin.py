@@ -107,6 +107,19 @@ def test_losses_and_gradients_are_torchvisions(pair, batch, same_draws, float32)
         assert (gradients[name] - gradient).norm() <= 1e-2 * gradient.norm(), name
 
 
+def test_hard_regions_are_torchvisions_with_a_third_of_the_proposals(
+    pair, batch, same_draws, float32, monkeypatch
+):
+    ours, twin = (model.train() for model in pair)
+    for limits in (twin.rpn._pre_nms_top_n, twin.rpn._post_nms_top_n):
+        monkeypatch.setitem(limits, "training", 40)  # of 120
+    with torch.no_grad():
+        own, _ = ours(batch, np.random.default_rng(0), is_hard=True)
+        theirs = twin(*as_inputs(batch))
+    assert own["roi_class"].item() == pytest.approx(theirs["loss_classifier"].item(), rel=1e-4)
+    assert own["roi_box"].item() == pytest.approx(theirs["loss_box_reg"].item(), rel=1e-4)
+
+
 def test_detections_are_torchvisions(pair, batch, float32):
     ours, twin = copy.deepcopy(pair[0]).freeze(), pair[1].eval()
     with torch.no_grad():

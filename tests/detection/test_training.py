@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cdfkd_lib.detection import training
 from cdfkd_lib.detection.config import RECIPE_VERSION, Schedule
+from cdfkd_lib.detection.model.examples import draw_examples
 from cdfkd_lib.detection.presets import choose_preset
 from cdfkd_lib.detection.rows import make_experiment
 from cdfkd_lib.detection.sampling import CleanBatches
@@ -54,6 +55,21 @@ def test_the_total_is_equation_3(smoke, street):
     detection = sum(value for name, value in terms.items() if name.startswith(("rpn", "roi")))
     assert min(terms["global"], terms["instance"]) > 0.01
     assert terms["total"] == pytest.approx(detection + terms["global"] / 2 + 3 * terms["instance"])
+
+
+@pytest.mark.parametrize(
+    ("row", "wanted"), [("baseline_longer", (16, 0.25)), ("baseline_hard_regions", (21, 0.5))]
+)
+def test_hard_regions_are_more_and_may_be_half_objects(row, wanted, smoke, street, monkeypatch):
+    asked = []
+
+    def noted(positive, negative, count, share, rng):
+        asked.append((count, share))
+        return draw_examples(positive, negative, count, share, rng)
+
+    monkeypatch.setattr("cdfkd_lib.detection.model.box_head.draw_examples", noted)
+    take_steps(make_experiment(smoke, row), street, 1)
+    assert asked == [wanted]
 
 
 def test_the_teacher_never_changes(smoke, study):

@@ -16,7 +16,6 @@ from cdfkd_lib.detection.model.boxes import BOX_LOSS_KNEE, clip, decode, encode,
 from cdfkd_lib.detection.model.examples import Examples, draw_examples
 from cdfkd_lib.detection.model.pyramid import ROI_SIZE, Pyramid, flatten_boxes
 
-_POSITIVE_SHARE = 0.25
 _POSITIVE_IOU = 0.5
 _MIN_SCORE = 0.01
 _NMS_IOU = 0.5
@@ -39,6 +38,22 @@ class Found(NamedTuple):
         return self._replace(boxes=self.boxes * factor, proposals=self.proposals * factor)
 
 
+class RegionDraw(NamedTuple):
+    """How an image's training regions are drawn."""
+
+    proposals: int  # the best so many are candidates
+    count: int
+    positive_share: float  # at most
+
+    @classmethod
+    def of(cls, architecture: Architecture, is_hard: bool) -> "RegionDraw":
+        """Most of a long list of proposals is plain background, which teaches little."""
+        proposals, count = 2 * architecture.proposals, architecture.sampled_rois
+        if is_hard:
+            return cls(-(-proposals // 3), count * 4 // 3, 0.5)
+        return cls(proposals, count, 0.25)
+
+
 class BoxHead(nn.Module):
     """Its class 0 is the background, so label k is its class k + 1."""
 
@@ -58,10 +73,14 @@ class BoxHead(nn.Module):
         return logits.float(), deltas.float()
 
     def losses(
-        self, pyramid: Pyramid, proposals: list[Tensor], batch: Batch, rng: np.random.Generator
+        self,
+        pyramid: Pyramid,
+        proposals: list[Tensor],
+        batch: Batch,
+        regions: RegionDraw,
+        rng: np.random.Generator,
     ) -> dict[str, Tensor]:
-        count = self.architecture.sampled_rois
-        drawn, rois, classes, matched = _draw_rois(proposals, batch, count, rng)
+        drawn, rois, classes, matched = _draw_rois(proposals, batch, regions, rng)
 
         logits, deltas = self(pyramid, rois, drawn.image)
         targets = encode(matched[drawn.objects], rois[drawn.objects], _DELTA_WEIGHTS)
@@ -89,7 +108,7 @@ class BoxHead(nn.Module):
 
 
 def _draw_rois(
-    proposals: list[Tensor], batch: Batch, count: int, rng: np.random.Generator
+    proposals: list[Tensor], batch: Batch, regions: RegionDraw, rng: np.random.Generator
 ) -> tuple[Examples, Tensor, Tensor, Tensor]:
     """The training regions: the draw, and each one's box, class and best labelled box."""
     candidates = [torch.cat(own) for own in zip(proposals, batch.boxes, strict=True)]
@@ -99,7 +118,8 @@ def _draw_rois(
     # One more empty box gives a batch without boxes a maximum too.
     boxes, labels = F.pad(boxes, (0, 0, 0, 1)), F.pad(labels, (0, 1))
     best, match = box_iou(boxes, rois).max(dim=1)  # NaN for padding, which is thus never drawn
-    drawn = draw_examples(best >= _POSITIVE_IOU, best < _POSITIVE_IOU, count, _POSITIVE_SHARE, rng)
+    positive, negative = best >= _POSITIVE_IOU, best < _POSITIVE_IOU
+    drawn = draw_examples(positive, negative, regions.count, regions.positive_share, rng)
     places = drawn.image, drawn.candidate
     matches = drawn.image, match[places]
     return drawn, rois[places], (labels[matches] + 1) * drawn.is_object, boxes[matches]

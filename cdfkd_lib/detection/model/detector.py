@@ -12,7 +12,7 @@ from cdfkd_lib.detection.config import Architecture
 from cdfkd_lib.detection.model import anchors
 from cdfkd_lib.detection.model.backbone import Backbone, FoldedConv
 from cdfkd_lib.detection.model.batch import COARSEST_STRIDE, Batch
-from cdfkd_lib.detection.model.box_head import BoxHead, Found
+from cdfkd_lib.detection.model.box_head import BoxHead, Found, RegionDraw
 from cdfkd_lib.detection.model.proposals import ProposalNetwork
 from cdfkd_lib.detection.model.pyramid import Pyramid
 from cdfkd_lib.runs.device import compute_dtype, mixed_precision
@@ -69,15 +69,16 @@ class Detector(nn.Module):
         return self.rpn.half_shapes.device
 
     def forward(
-        self, batch: Batch, rng: np.random.Generator, features: str = "c5"
+        self, batch: Batch, rng: np.random.Generator, features: str = "c5", is_hard: bool = False
     ) -> tuple[dict[str, Tensor], list[Features]]:
         """The four detection losses, and the features to distil."""
+        regions = RegionDraw.of(self.architecture, is_hard)
         with mixed_precision(self.device):
             stages = self.stages(batch)
             pyramid = self.pyramid(stages)
-            proposals = self.rpn.propose(pyramid, batch, 2 * self.architecture.proposals)
+            proposals = self.rpn.propose(pyramid, batch, regions.proposals)
             losses = self.rpn.losses(pyramid, batch, rng)
-            losses |= self.box_head.losses(pyramid, proposals, batch, rng)
+            losses |= self.box_head.losses(pyramid, proposals, batch, regions, rng)
         maps = stages[-1:] if features == "c5" else pyramid.maps[:-1]
         return losses, self._distilled(batch, maps)
 
