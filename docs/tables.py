@@ -38,13 +38,16 @@ def scores(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
     ]
 
 
-def gains(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
-    """Each method over the fair control, and over the row that it adds to."""
+def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
+    """Each method over the fair control and the row that it adds to; those named, over all."""
     domains, lines = frame["domain"].unique(), []
     prefix = "mAP50_gain_over_"
     for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
-        measured = {metric.removeprefix(prefix) for metric in own["metric"]}
-        for control in (c for c in ("baseline_longer", _ADDS_TO.get(method)) if c in measured):
+        measured = own["metric"].str.removeprefix(prefix).unique().tolist()
+        wanted = (
+            measured * (method in names) if names else ("baseline_longer", _ADDS_TO.get(method))
+        )
+        for control in (control for control in wanted if control in measured):
             figures = [_figure(own, method, domain, prefix + control) for domain in domains]
             lines.append([method, control, *figures])
     return [["method", "over", *domains], *lines]
