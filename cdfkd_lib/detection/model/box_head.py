@@ -42,7 +42,7 @@ class RegionDraw(NamedTuple):
     """How an image's training regions are drawn."""
 
     proposals: int  # the best so many are candidates
-    count: int
+    size: int
     positive_share: float  # at most
 
     @classmethod
@@ -119,7 +119,7 @@ def _draw_rois(
     boxes, labels = F.pad(boxes, (0, 0, 0, 1)), F.pad(labels, (0, 1))
     best, match = box_iou(boxes, rois).max(dim=1)  # NaN for padding, which is thus never drawn
     positive, negative = best >= _POSITIVE_IOU, best < _POSITIVE_IOU
-    drawn = draw_examples(positive, negative, regions.count, regions.positive_share, rng)
+    drawn = draw_examples(positive, negative, regions.size, regions.positive_share, rng)
     places = drawn.image, drawn.candidate
     matches = drawn.image, match[places]
     return drawn, rois[places], (labels[matches] + 1) * drawn.is_object, boxes[matches]
