@@ -43,11 +43,12 @@ def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
     domains, lines = frame["domain"].unique(), []
     prefix = "mAP50_gain_over_"
     for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
-        measured = own["metric"].str.removeprefix(prefix).unique().tolist()
-        wanted = (
-            measured * (method in names) if names else ("baseline_longer", _ADDS_TO.get(method))
-        )
-        for control in (control for control in wanted if control in measured):
+        if names and method not in names:
+            continue
+        controls = own["metric"].str.removeprefix(prefix).unique().tolist()
+        if not names:
+            controls = [c for c in ("baseline_longer", _ADDS_TO.get(method)) if c in controls]
+        for control in controls:
             figures = [_figure(own, method, domain, prefix + control) for domain in domains]
             lines.append([method, control, *figures])
     return [["method", "over", *domains], *lines]
