@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.hub import cap_hub_timeout
 
 TIMM_ALIASES = {
     "dinov2": "vit_small_patch14_dinov2.lvd142m",
@@ -36,6 +37,7 @@ def require_teacher(name: str) -> None:
 
 def create_backbone(name: str, weights: str | None, side: int) -> tuple[nn.Module, int]:
     """With its channels. `weights` is `hub`, a file, or None for a random start."""
+    cap_hub_timeout()
     try:
         backbone: nn.Module
         if name == "alexnet":

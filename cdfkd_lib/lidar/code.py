@@ -12,5 +12,6 @@ code_version = code_versions(
         "point network": _POINTS,
         "distiller": (*_TRAINING, "lidar/distiller.py"),
         "distilled student": (*_POINTS, "lidar/losses.py"),
-    }
+    },
+    released_as={"86ddfa": "25321c", "b062f3": "36013a"},
 )

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from cdfkd_lib.lidar import frozen, training
+from cdfkd_lib.lidar.code import code_version
 from cdfkd_lib.lidar.config import RECIPE_VERSION
 from cdfkd_lib.lidar.results import Outcome, Results
 from cdfkd_lib.lidar.rows import METHODS, Row
@@ -214,3 +215,8 @@ def test_cuda_trains_and_agrees_with_the_cpu(method, lidar_study, recipe, monkey
     both = [stage(s, method, recipe.changed(adversarial_weight=0.1)) for s in (lidar_study, on_gpu)]
     wanted, own = (training.outputs(s.load(), s.inputs, np.arange(160)) for s in both)
     assert ((own - wanted).abs() < 1e-3).float().mean() > 0.95  # rounding can tip a neighbour
+
+
+def test_the_first_releases_teachers_keep_their_names():
+    # After an edit, map the new fingerprints in lidar/code.py, or raise RECIPE_VERSION.
+    assert [code_version(job) for job in ("encoder", "teacher")] == ["25321c", "36013a"]

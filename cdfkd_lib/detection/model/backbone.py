@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from cdfkd_lib.detection.config import Architecture
 from cdfkd_lib.errors import InputError
+from cdfkd_lib.hub import cap_hub_timeout
 
 
 class FoldedConv(nn.Module):
@@ -82,6 +83,7 @@ def _create_resnet(architecture: Architecture, load_weights: bool) -> Any:
     name, weights = architecture.backbone, architecture.weights
     if weights is None or not load_weights:
         return timm.create_model(name)
+    cap_hub_timeout()
     try:
         overlay = None if weights == "imagenet" else {"file": weights}
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
