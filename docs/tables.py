@@ -5,6 +5,7 @@ A table stands after a line such as `<!-- street scores -->`, which names its fi
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -15,8 +16,9 @@ from cdfkd_lib.lidar.presets import PRESETS
 from cdfkd_lib.runs.merging import merge_results
 
 PAGE = Path(__file__).with_name("results.md")
-_TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w ]*) -->\n)(?:\|.*\n)*")
+_TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w. ]*) -->\n)(?:\|.*\n)*")
 _ADDS_TO = {"baseline_longer": "baseline", "cdfkd": "corrupt_down", "cdfkd_plus": "cdfkd"}
+_RANGE = "{:.1f} ({:.1f} to {:.1f})"
 _LIDAR_GAIN = "macro_f1_gain_over_student_alone"
 
 Lines = list[list[str]]
@@ -30,12 +32,24 @@ def _figure(frame: pd.DataFrame, method: str, domain: str, metric: str) -> str:
     return with_interval(figure, signed="_gain_" in metric)
 
 
-def scores(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
+def scores(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
+    """Of every method, or of those named."""
     domains = frame["domain"].unique()
-    return [["method", *domains]] + [
-        [method, *(_figure(frame, method, domain, "mAP50") for domain in domains)]
-        for method in frame["method"].unique()
+    return [["method", "seed", *domains]] + [
+        [method, seed, *(_figure(own, method, domain, "mAP50") for domain in domains)]
+        for method in names or frame["method"].unique()
+        for seed, own in frame[frame["method"] == method].groupby("seed")
     ]
+
+
+def means(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
+    """The mean over the seeds, and their range, of each method that has every seed."""
+    domains, lines = frame["domain"].unique(), []
+    for method, own in frame[frame["metric"] == "mAP50"].groupby("method", sort=False):
+        if own["seed"].nunique() == frame["seed"].nunique():
+            values = own.groupby("domain")["value"].agg(["mean", "min", "max"]).loc[domains]
+            lines.append([method, *(_RANGE.format(*row) for row in values.to_numpy())])
+    return [["method", *domains], *lines]
 
 
 def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
@@ -49,9 +63,10 @@ def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
         if not names:
             controls = [c for c in ("baseline_longer", _ADDS_TO.get(method)) if c in controls]
         for control in controls:
-            figures = [_figure(own, method, domain, prefix + control) for domain in domains]
-            lines.append([method, control, *figures])
-    return [["method", "over", *domains], *lines]
+            for seed, paired in own[own["metric"] == prefix + control].groupby("seed"):
+                figures = [_figure(paired, method, domain, prefix + control) for domain in domains]
+                lines.append([method, control, seed, *figures])
+    return [["method", "over", "seed", *domains], *lines]
 
 
 def methods(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
@@ -82,13 +97,13 @@ def ablations(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
 
 def _table(match: re.Match[str]) -> str:
     marker, file, kind, arguments = match.groups()
-    frame = merge_results(PAGE.with_name("results") / f"{file}.csv").query("`class` == 'all'")
-    if frame["seed"].nunique() > 1:
-        frame = frame.query("seed == 'all'")
-    make = {own.__name__: own for own in (scores, gains, methods, ablations)}[kind]
+    frame = merge_results(PAGE.with_name("results") / f"{file}.csv")
+    frame = frame.query("`class` == 'all' and seed != 'all'")
+    make = {own.__name__: own for own in (scores, means, gains, methods, ablations)}[kind]
     header, *body = make(frame, arguments.split())
+    shown = [name != "seed" or frame["seed"].nunique() > 1 for name in header]
     lines = (header, ["---"] * len(header), *body)
-    return marker + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return marker + "".join(f"| {' | '.join(compress(line, shown))} |\n" for line in lines)
 
 
 def with_tables(text: str) -> str:
