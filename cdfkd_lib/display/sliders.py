@@ -59,7 +59,7 @@ class _Sliders:
             *own,
             *filter(callable, lab.preset.method.corruptions),
             *CORRUPTIONS,
-            None,
+            "",  # no corruption; None would leave the list blank
         ]
         options = [(_label(choice), choice) for choice in dict.fromkeys(choices)]
         self.live = Live(
@@ -145,7 +145,7 @@ class _Sliders:
         return title, canvas.marked(as_array(seen[0]), marks, zoom)
 
 
-def _label(corruption: str | Corruption | None) -> str:
+def _label(corruption: str | Corruption) -> str:
     if callable(corruption):
         return f"{getattr(corruption, '__name__', 'function')} (yours)"
     return (

@@ -83,8 +83,9 @@ def test_every_corruption_draws_on_a_tiny_upload(smoke_lab, size):
     upload(live.controls["upload"], "tiny.png", saved(Image.new("RGB", size, "teal")))
     live.controls["downscale"].value = 0.3
     frames = set()
-    for _, corruption in live.controls["corruption"].options:
+    for label, corruption in live.controls["corruption"].options:
         live.controls["corruption"].value = corruption
+        assert live.controls["corruption"].label == label
         frames.add(bytes(live.picture.value))
     assert len(frames) == 20
 

@@ -98,7 +98,8 @@ def published() -> Table:
     lines = [[name, *map(str, figures)] for name, figures in _PUBLISHED.items()]
     note = (
         "Published by Ortiz Sandoval (2025), for ten classes of nuScenes; not measured here, and "
-        "not comparable. Several of these averages disagree with the thesis's own rows."
+        "not comparable. Several of these averages disagree with the thesis's own rows. KD-Y4, "
+        "KD-EFF and KD-Y7 are its students of YOLOv4, EfficientNet and YOLOv7."
     )
     cells = pd.DataFrame(lines, columns=["model", "precision", "recall", "F1"])
     return Table("thesis_published", "The thesis's averages (published)", cells, note, True)
