@@ -17,7 +17,11 @@ from cdfkd_lib.runs.merging import merge_results
 
 PAGE = Path(__file__).with_name("results.md")
 _TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w. ]*) -->\n)(?:\|.*\n)*")
-_ADDS_TO = {"baseline_longer": "baseline", "cdfkd": "corrupt_down", "cdfkd_plus": "cdfkd"}
+_ADDS_TO = {
+    "baseline_longer": ("baseline",),
+    "cdfkd": ("corrupt_down", "global_only", "instance_only", "cdfkd_no_downscale"),
+    "cdfkd_plus": ("cdfkd",),
+}
 _RANGE = "{:.1f} ({:.1f} to {:.1f})"
 _LIDAR_GAIN = "macro_f1_gain_over_student_alone"
 
@@ -53,7 +57,7 @@ def means(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
 
 
 def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
-    """Each method over the fair control and the row that it adds to; those named, over all."""
+    """Each method over the fair control and the rows that it adds to; those named, over all."""
     domains, lines = frame["domain"].unique(), []
     prefix = "mAP50_gain_over_"
     for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
@@ -61,7 +65,7 @@ def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
             continue
         controls = own["metric"].str.removeprefix(prefix).unique().tolist()
         if not names:
-            controls = [c for c in ("baseline_longer", _ADDS_TO.get(method)) if c in controls]
+            controls = [c for c in ("baseline_longer", *_ADDS_TO.get(method, ())) if c in controls]
         for control in controls:
             for seed, paired in own[own["metric"] == prefix + control].groupby("seed"):
                 figures = [_figure(paired, method, domain, prefix + control) for domain in domains]
