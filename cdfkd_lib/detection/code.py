@@ -19,5 +19,5 @@ _CODE = {
     "heatmaps": ("detection/heatmaps.py", "detection/focus.py"),
 }
 # This code gives the results of an earlier release's, so what that one stored is still found.
-_RELEASED_AS = {"20aac1": "a95ab3", "e33ad5": "3cd6b7"}
+_RELEASED_AS = {"eabb4e": "a95ab3", "c16af8": "3cd6b7"}
 code_version = code_versions(_CODE, _RELEASED_AS)

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cdfkd_lib.errors import InputError
-from cdfkd_lib.hub import cap_hub_timeout
+from cdfkd_lib.hub import loading_weights
 
 TIMM_ALIASES = {
     "dinov2": "vit_small_patch14_dinov2.lvd142m",
@@ -37,22 +37,14 @@ def require_teacher(name: str) -> None:
 
 def create_backbone(name: str, weights: str | None, side: int) -> tuple[nn.Module, int]:
     """With its channels. `weights` is `hub`, a file, or None for a random start."""
-    cap_hub_timeout()
-    try:
+    task = {"hub": "download the weights of", None: "build"}.get(weights, f"load {weights} into")
+    with loading_weights(f"{task} the teacher {name}"):
         backbone: nn.Module
         if name == "alexnet":
             backbone = AlexNet(None if weights == "hub" else weights)
         else:
             kind = Yolo if name in _YOLO_FILES else Timm
             backbone = kind(TIMM_ALIASES.get(name, name), weights, side)
-    except Exception as error:  # the hub client and the file formats raise many kinds
-        what = {"hub": "download the weights of", None: "build"}.get(
-            weights, f"load {weights} into"
-        )
-        raise InputError(
-            f"Cannot {what} the teacher {name}. Give a local file with `-p weights FILE`, or train "
-            f"from a random start with `-p weights none`. The cause: {error}"
-        ) from error
     try:
         with torch.no_grad():
             return backbone, backbone.eval()(torch.zeros(1, 3, side, side)).shape[1]

@@ -13,5 +13,5 @@ code_version = code_versions(
         "distiller": (*_TRAINING, "lidar/distiller.py"),
         "distilled student": (*_POINTS, "lidar/losses.py"),
     },
-    released_as={"86ddfa": "25321c", "b062f3": "36013a"},
+    released_as={"b5f2e7": "25321c", "36b834": "36013a"},
 )

@@ -9,8 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cdfkd_lib.detection.config import Architecture
-from cdfkd_lib.errors import InputError
-from cdfkd_lib.hub import cap_hub_timeout
+from cdfkd_lib.hub import loading_weights
 
 
 class FoldedConv(nn.Module):
@@ -83,21 +82,12 @@ def _create_resnet(architecture: Architecture, load_weights: bool) -> Any:
     name, weights = architecture.backbone, architecture.weights
     if weights is None or not load_weights:
         return timm.create_model(name)
-    cap_hub_timeout()
-    try:
-        overlay = None if weights == "imagenet" else {"file": weights}
+    task, overlay = f"load {weights} as weights", {"file": weights}
+    if weights == "imagenet":
+        task, overlay = "download the ImageNet weights", {}
+    source = f"model.safetensors from https://huggingface.co/timm/{name}"
+    with loading_weights(f"{task} of {name}", source):
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
-    except Exception as error:  # the hub client and the file formats raise many kinds
-        what = (
-            "download the ImageNet weights"
-            if weights == "imagenet"
-            else f"load {weights} as weights"
-        )
-        raise InputError(
-            f"Cannot {what} of {name}. Give a local file with `-p weights FILE` (model.safetensors "
-            f"from https://huggingface.co/timm/{name}), or train from a random start with "
-            f"`-p weights none`. The cause: {error}"
-        ) from error
 
 
 @torch.no_grad()
