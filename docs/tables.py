@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from cdfkd_lib.data.records import ALL
+from cdfkd_lib.detection.results import related
 from cdfkd_lib.display.tables import with_interval
 from cdfkd_lib.lidar.ablations import make_ablation
 from cdfkd_lib.lidar.presets import PRESETS
@@ -17,11 +19,7 @@ from cdfkd_lib.runs.merging import merge_results
 
 PAGE = Path(__file__).with_name("results.md")
 _TABLE = re.compile(r"(<!-- (\S+) (\w+)([\w. ]*) -->\n)(?:\|.*\n)*")
-_ADDS_TO = {
-    "baseline_longer": ("baseline",),
-    "cdfkd": ("corrupt_down", "global_only", "instance_only", "cdfkd_no_downscale"),
-    "cdfkd_plus": ("cdfkd",),
-}
+_BUILDS_ON = {"baseline_longer": ("baseline",), "cdfkd": ("corrupt_down",)}
 _RANGE = "{:.1f} ({:.1f} to {:.1f})"
 _LIDAR_GAIN = "macro_f1_gain_over_student_alone"
 
@@ -57,19 +55,16 @@ def means(frame: pd.DataFrame, _: Sequence[str]) -> Lines:
 
 
 def gains(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
-    """Each method over the fair control and the rows that it adds to; those named, over all."""
+    """Every method, or those named, over the fair control and the rows that it adds to."""
     domains, lines = frame["domain"].unique(), []
-    prefix = "mAP50_gain_over_"
-    for method, own in frame[frame["metric"].str.startswith(prefix)].groupby("method", sort=False):
-        if names and method not in names:
-            continue
-        controls = own["metric"].str.removeprefix(prefix).unique().tolist()
-        if not names:
-            controls = [c for c in ("baseline_longer", *_ADDS_TO.get(method, ())) if c in controls]
-        for control in controls:
-            for seed, paired in own[own["metric"] == prefix + control].groupby("seed"):
-                figures = [_figure(paired, method, domain, prefix + control) for domain in domains]
-                lines.append([method, control, seed, *figures])
+    for method in names or frame["method"].unique():
+        for control in ("baseline_longer", *_BUILDS_ON.get(method, ()), *related(method)):
+            metric = f"mAP50_gain_over_{control}"
+            paired = frame[(frame["method"] == method) & (frame["metric"] == metric)]
+            lines += [
+                [method, control, seed, *(_figure(own, method, d, metric) for d in domains)]
+                for seed, own in paired.groupby("seed")
+            ]
     return [["method", "over", "seed", *domains], *lines]
 
 
@@ -99,12 +94,15 @@ def ablations(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
     return lines
 
 
+_KINDS = {own.__name__: own for own in (scores, means, gains, methods, ablations)}
+_KINDS["pooled"] = gains  # of the mean over the seeds, where the others take each seed
+
+
 def _table(match: re.Match[str]) -> str:
     marker, file, kind, arguments = match.groups()
     frame = merge_results(PAGE.with_name("results") / f"{file}.csv")
-    frame = frame.query("`class` == 'all' and seed != 'all'")
-    make = {own.__name__: own for own in (scores, means, gains, methods, ablations)}[kind]
-    header, *body = make(frame, arguments.split())
+    frame = frame[(frame["class"] == ALL) & ((frame["seed"] == ALL) == (kind == "pooled"))]
+    header, *body = _KINDS[kind](frame, arguments.split())
     shown = [name != "seed" or frame["seed"].nunique() > 1 for name in header]
     lines = (header, ["---"] * len(header), *body)
     return marker + "".join(f"| {' | '.join(compress(line, shown))} |\n" for line in lines)

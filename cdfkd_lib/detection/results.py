@@ -23,6 +23,11 @@ Figure = tuple[float, float, float]  # value, low, high
 _Scores = dict[tuple[str, str], np.ndarray]  # by metric and class
 
 
+def related(method: str) -> tuple[str, ...]:
+    """The rows beyond `CONTROLS` that `method` adds something to, or varies."""
+    return _RELATED.get(method, ("cdfkd",) * method.startswith("cdfkd_a"))
+
+
 class Results:
     """Making it trains and tests whatever the store lacks."""
 
@@ -76,8 +81,7 @@ class Results:
     def controls(self, method: str) -> list[str]:
         """The measured rows that `method` adds something to, or varies."""
         earlier = CONTROLS[: CONTROLS.index(method)] if method in CONTROLS else CONTROLS
-        related = _RELATED.get(method, ("cdfkd",) * method.startswith("cdfkd_a"))
-        return [control for control in (*earlier, *related) if control in self.methods]
+        return [control for control in (*earlier, *related(method)) if control in self.methods]
 
     def frame(self) -> pd.DataFrame:
         """One figure a row: the content of results.csv."""
