@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from cdfkd_lib.data.records import ALL
 from cdfkd_lib.detection.results import related
 from cdfkd_lib.display.tables import with_interval
 from cdfkd_lib.lidar.ablations import make_ablation
@@ -94,15 +93,12 @@ def ablations(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
     return lines
 
 
-_KINDS = {own.__name__: own for own in (scores, means, gains, methods, ablations)}
-_KINDS["pooled"] = gains  # of the mean over the seeds, where the others take each seed
-
-
 def _table(match: re.Match[str]) -> str:
     marker, file, kind, arguments = match.groups()
     frame = merge_results(PAGE.with_name("results") / f"{file}.csv")
-    frame = frame[(frame["class"] == ALL) & ((frame["seed"] == ALL) == (kind == "pooled"))]
-    header, *body = _KINDS[kind](frame, arguments.split())
+    frame = frame.query("`class` == 'all' and seed != 'all'")
+    make = {own.__name__: own for own in (scores, means, gains, methods, ablations)}[kind]
+    header, *body = make(frame, arguments.split())
     shown = [name != "seed" or frame["seed"].nunique() > 1 for name in header]
     lines = (header, ["---"] * len(header), *body)
     return marker + "".join(f"| {' | '.join(compress(line, shown))} |\n" for line in lines)

@@ -27,14 +27,6 @@ def test_the_results_page_holds_the_committed_figures():
                 "cdfkd | corrupt_down | 1 | +2.0 [+1.0, +3.0]",
             ],
         ),
-        (
-            "pooled",
-            [
-                "method | over | fog",
-                "--- | --- | ---",
-                "cdfkd | corrupt_down | +0.5 [-0.4, +1.5]",
-            ],
-        ),
     ],
 )
 def test_a_table_is_replaced_by_the_figures_of_its_seeds(tmp_path, monkeypatch, marker, lines):
@@ -47,7 +39,6 @@ def test_a_table_is_replaced_by_the_figures_of_its_seeds(tmp_path, monkeypatch, 
         "cdfkd,fog,all,mAP50,4,3,5,1,b\n"
         "cdfkd,fog,all,mAP50_gain_over_corrupt_down,-1,-2,0,0,a\n"
         "cdfkd,fog,all,mAP50_gain_over_corrupt_down,2,1,3,1,b\n"
-        "cdfkd,fog,all,mAP50_gain_over_corrupt_down,0.5,-0.4,1.5,all,a\n"
         "cdfkd_a0.5_b1.5,fog,all,mAP50,9,8,10,1,c\n"
     )
     table = "".join(f"| {line} |\n" for line in lines)
