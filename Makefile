@@ -16,6 +16,7 @@ study: $(INSTALLED)
 	$(BIN)/python -m papermill notebooks/04_ablation.ipynb figures/04_ablation/out.ipynb --no-progress-bar $(PARAMETERS)
 	@echo "The executed notebook: figures/04_ablation/out.ipynb"
 
+# OPTIONS go to JupyterLab, for example: make lab OPTIONS="--no-browser --port 8890"
 lab: $(INSTALLED)
 	$(BIN)/python -m jupyterlab notebooks $(OPTIONS)
 

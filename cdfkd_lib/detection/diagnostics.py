@@ -32,7 +32,7 @@ def feature_cosines(
 ) -> pd.DataFrame:
     """One minus eq. 1 and eq. 2, on source images that training never sees.
 
-    Features share much whatever they show, so the cosine to another image is the floor to judge by.
+    Features share much whatever they show, so the cosine to another image gives the scale.
     """
     images = (study.data.val or study.data.test).sample(_COSINE_IMAGES).images
     method, rng = experiment.method, np.random.default_rng(experiment.seed)

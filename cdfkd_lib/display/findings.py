@@ -16,8 +16,24 @@ def about_gains(results: Results) -> list[str]:
         for control in results.controls(method):
             gain = results.gain(method, control, domain)
             how = verdict(gain, "beats", "trails", "cannot be told apart from")
-            lines.append(f"{where}, {method} {how} {control}: {with_interval(gain, True)} mAP50.")
+            lines.append(
+                f"{where}, {method} {how} {control}: {with_interval(gain, True)} mAP50."
+                + (_by_domain(results, method, control) if domain == TARGET_MEAN else "")
+            )
     return [*lines, _caveat(results)]
+
+
+def _by_domain(results: Results, method: str, control: str) -> str:
+    """A mean can hide losses behind one large gain, and it leaves out the source."""
+    verdicts = {
+        domain: verdict(results.gain(method, control, domain), "gains", "loses", "")
+        for domain in results.domains[:-1]
+    }
+    return "".join(
+        f" It {how} on {', '.join(domains)}."
+        for how in ("gains", "loses")
+        if (domains := [domain for domain, own in verdicts.items() if own == how])
+    )
 
 
 def about_falls(results: Results, method: str) -> list[str]:

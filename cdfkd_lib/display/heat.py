@@ -111,14 +111,15 @@ def focus_table(lab: Lab[HeatParameters], cam: str) -> tuple[Table, list[str]]:
                     "images_with_heat",
                 )
             )
-            figures = (with_interval(interval(samples)) for samples in (heat, area, lifts[name]))
+            figures = [with_interval(interval(samples)) for samples in (heat, area)]
+            figures.append(with_interval(interval(lifts[name]), digits=2))
             lines.append([split.domain, name, f"{lit[0]:.0f}% of {len(sample.images)}", *figures])
             if name != control:
                 gain = interval(lifts[name] - lifts[control])
                 how = verdict(gain, "more", "less", "not clearly more or less")
                 findings.append(
                     f"On {split.domain}, the heat of {name} is {how} concentrated on objects than "
-                    f"that of {control}: {with_interval(gain, True)} in heat over area."
+                    f"that of {control}: {with_interval(gain, True, digits=2)} in heat over area."
                 )
     columns = [
         "domain",

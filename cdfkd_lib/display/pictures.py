@@ -38,7 +38,7 @@ def examples(data: Dataset) -> Figure:
 def corruption_grid(data: Dataset, severity: int = 3) -> Figure:
     """The paper's Fig. III."""
     pixels = read_pixels(data.test.images[typical(data.test)].path)
-    title = f"Fig. III. The 15 training corruptions at severity {severity}"
+    title = f"The 15 training corruptions at severity {severity} (after the paper's Fig. III)"
     figure, panels = grid("corruptions", title, 4, 4, pixels.shape[:2])
     draw(panels[0, 0], pixels, "clean")
     for axes, name in zip(panels.flat[1:], TRAINING_CORRUPTIONS, strict=True):
@@ -94,7 +94,7 @@ def mistakes(results: Results, methods: Sequence[str] | None = None) -> Figure:
         for split in data.targets or data.test_splits
         for method in methods
     ]
-    title = f"Fig. IV. Detections that score at least {SHOWN_SCORE}, judged at IoU 0.5"
+    title = f"Detections that score at least {SHOWN_SCORE}, judged at IoU 0.5"
     return judged_grid("mistakes", title, cases, len(methods))
 
 

@@ -114,7 +114,8 @@ def table_7(results: Results) -> list[Table]:
         ]
         for method in results.methods
     ]
-    note = f"{_INTERVALS} {_rules(metrics)}{_missing(results, published.TABLES['VII'].index)}"
+    note = f"{_INTERVALS} {_rules(metrics)} A dash is a size without boxes."
+    note += _missing(results, published.TABLES["VII"].index)
     title = f"Table VII. Object sizes on {results.source}"
     cells = pd.DataFrame(lines, columns=["method", *metrics])
     return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+_RESOLUTION = 1e-4  # of results.csv: a bound nearer to 0 is 0
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*<>|$&~!]|\](?=[(\[])|(?<![^\W_])_|_(?![^\W_])")
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -83,16 +84,22 @@ def escape_markdown(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def with_interval(figure: tuple[float, float, float], signed: bool = False) -> str:
-    """`21.3 [19.0, 24.1]`, or a dash where there is nothing to score."""
-    value, low, high = (f"{number:{'+' * signed}z.1f}" for number in figure)
+def with_interval(figure: tuple[float, float, float], signed: bool = False, digits: int = 1) -> str:
+    """`21.3 [19.0, 24.1]`, or a dash where there is nothing to score.
+
+    A signed interval that clears 0 gets the digits to show it, so that it agrees with `verdict`.
+    """
+    clearance = max(figure[1], -figure[2])
+    while signed and clearance >= _RESOLUTION and round(float(clearance), digits) == 0:
+        digits += 1
+    value, low, high = (f"{number:{'+' * signed}z.{digits}f}" for number in figure)
     return "-" if math.isnan(figure[0]) else f"{value} [{low}, {high}]"
 
 
 def verdict(difference: tuple[float, float, float], above: str, below: str, unclear: str) -> str:
     """By where the interval lies."""
     _, low, high = difference
-    return above if low > 0 else below if high < 0 else unclear
+    return above if low >= _RESOLUTION else below if high <= -_RESOLUTION else unclear
 
 
 def csv_text(frame: pd.DataFrame) -> str:

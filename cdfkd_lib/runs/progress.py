@@ -55,6 +55,7 @@ def progress_bar(label: str, total: int, unit: str, done: int = 0) -> Any:
         unit=unit,
         initial=done,
         file=_OUTPUT,
+        position=0,  # a nested bar would move the cursor up, which a notebook prints as text
         bar_format=_BAR,
         mininterval=interval,
         maxinterval=60,

@@ -1,11 +1,12 @@
 import io
+import re
 
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from nbconvert.filters import markdown2html_mistune
 
-from cdfkd_lib.display.tables import Table, csv_text, with_interval
+from cdfkd_lib.display.tables import Table, csv_text, verdict, with_interval
 
 AWKWARD = st.text("ab_*`<>&|$[]()\\!#~ ", min_size=1, max_size=12).map(lambda text: f"x {text} y")
 
@@ -40,3 +41,14 @@ def test_intervals():
     assert with_interval((21.26, 19.0, 24.14)) == "21.3 [19.0, 24.1]"
     assert with_interval((-0.01, -1, 1), signed=True) == "+0.0 [-1.0, +1.0]"
     assert with_interval((float("nan"),) * 3) == "-"
+    assert with_interval((1.3, 0.04, 2.45), signed=True) == "+1.30 [+0.04, +2.45]"
+    assert with_interval((1.3, 1e-15, 2.4), signed=True) == "+1.3 [+0.0, +2.4]"
+
+
+@given(st.lists(st.floats(-0.2, 0.2), min_size=3, max_size=3).map(sorted))
+def test_a_printed_interval_supports_its_verdict(numbers):
+    low, value, high = numbers
+    printed = re.findall(r"[-+][\d.]+", with_interval((value, low, high), signed=True))
+    _, shown_low, shown_high = map(float, printed)
+    read = "above" if shown_low > 0 else "below" if shown_high < 0 else "unclear"
+    assert verdict((value, low, high), "above", "below", "unclear") == read

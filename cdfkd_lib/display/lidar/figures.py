@@ -23,7 +23,7 @@ _MAX_DOTS = 2000
 
 @styled
 def curves(lab: ScanLab, *methods: str) -> Figure:
-    figure = new_figure(f"losses_{methods[-1]}", "Cross-entropy while training (first fold)", 3)
+    figure = new_figure(f"losses_{methods[-1]}", f"Cross-entropy while training{_fold(lab)}", 3)
     axes = figure.subplots()
     for method, colour in zip(methods, method_colours(methods), strict=True):
         stage, _ = lab.first_fold(method)
@@ -41,7 +41,7 @@ def curves(lab: ScanLab, *methods: str) -> Figure:
 @styled
 def confusions(lab: ScanLab) -> Figure:
     objects = lab.objects
-    figure = new_figure("confusion", "Test objects, shaded by share of the line", 3.9)
+    figure = new_figure("confusion", "Test objects, shaded by share of the true class", 3.9)
     for axes, method in zip(figure.subplots(1, 3, sharey=True), _COMPARED, strict=True):
         positions, probabilities = lab.outcome(method).predictions()
         counts = confusion(objects.labels[positions], probabilities.argmax(1), len(objects.classes))
@@ -67,7 +67,7 @@ def attention(lab: ScanLab) -> Figure:
         "only the student is": ~is_right[0] & is_right[1],
     }
     figure = new_figure(
-        "attention", "The distiller's attention in percent (first fold's test)", 3.9
+        "attention", f"The distiller's attention on the test objects, in percent{_fold(lab)}", 3.9
     )
     for axes, (name, chosen) in zip(
         figure.subplots(1, 3, sharey=True), groups.items(), strict=True
@@ -82,7 +82,7 @@ def attention(lab: ScanLab) -> Figure:
 
 @styled
 def embeddings(lab: ScanLab) -> Figure:
-    title = "Embeddings of the first fold's test objects, on their two principal axes"
+    title = f"Embeddings of the test objects, on their two principal axes{_fold(lab)}"
     figure, objects = new_figure("embeddings", title, 3.2), lab.objects
     methods = ("teacher", CONTROL, "student_features", HEADLINE)
     teacher, split = lab.first_fold("teacher")
@@ -158,3 +158,7 @@ def _principal_axes(embeddings: Tensor) -> np.ndarray:
     centred = (embeddings - embeddings.mean(dim=0)).numpy()
     directions, lengths, _ = np.linalg.svd(centred, full_matrices=False)
     return np.pad(directions * lengths, ((0, 0), (0, 1)))[:, :2].T
+
+
+def _fold(lab: ScanLab) -> str:
+    return " (first fold)" * (lab.recipe.splitting.folds > 1)

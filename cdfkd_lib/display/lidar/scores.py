@@ -106,16 +106,14 @@ def published() -> Table:
 
 
 def findings(lab: ScanLab, results: Results) -> list[str]:
-    own, lines = lab.row(HEADLINE), []
-    for method in (CONTROL, "student_logits", "student_features", *BASELINES):
-        if own in results.outcomes and lab.row(method) in results.outcomes:
-            gain = results.gain(own, lab.row(method))
+    rivals = (CONTROL, "student_logits", "student_features", *BASELINES)
+    pairs = [(HEADLINE, rival) for rival in rivals] + [("teacher", CONTROL), ("fused", CONTROL)]
+    lines = []
+    for method, rival in pairs:
+        if {lab.row(method), lab.row(rival)} <= results.outcomes.keys():
+            gain = results.gain(lab.row(method), lab.row(rival))
             how = judged(results, gain, "beats", "trails", "cannot be told apart from")
-            lines.append(f"{HEADLINE} {how} {method}: {with_interval(gain, True)} macro-F1.")
-    if {lab.row("teacher"), lab.row(CONTROL)} <= results.outcomes.keys():
-        gain = results.gain(lab.row("teacher"))
-        how = judged(results, gain, "stronger than", "weaker than", "not told apart from")
-        lines.append(f"The teacher is {how} {CONTROL}: {with_interval(gain, True)} macro-F1.")
+            lines.append(f"{method} {how} {rival}: {with_interval(gain, True)} macro-F1.")
     return [*lines, f"{about_intervals(results)} They do not cover the luck of training."]
 
 
@@ -127,8 +125,12 @@ def judged(results: Results, gain: Figure, above: str, below: str, unclear: str)
 
 def about_intervals(results: Results) -> str:
     objects, scenes = len(results.test_scenes), len(set(results.test_scenes))
+    resampled = (
+        "scenes."
+        if scenes >= MIN_SCENES
+        else f"objects, as there are under {MIN_SCENES} scenes. They are too narrow."
+    )
     return (
-        f"Given boxes; {objects:,} test objects in {scenes} scene{'s' * (scenes > 1)}. Percent, "
-        f"with 95% intervals from resampled scenes. Under {MIN_SCENES} scenes, they resample "
-        "objects and are too narrow."
+        f"Given boxes; {objects:,} test objects in {scenes} scene{'s' * (scenes > 1)}. Scores are "
+        f"percent, with 95% intervals from resampled {resampled}"
     )
