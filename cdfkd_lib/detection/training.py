@@ -8,7 +8,6 @@ from cdfkd_lib.detection.step import Updater, step_losses
 from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.journal import Journal
 from cdfkd_lib.runs.prefetch import prefetched
-from cdfkd_lib.runs.progress import progress_bar
 from cdfkd_lib.runs.store import Run
 
 
@@ -24,16 +23,9 @@ def train(
     steps = range(journal.steps_done, len(batches))
     shared = ranks.averaging_gradients(student)
 
-    with (
-        journal.recording(student),
-        progress_bar(
-            f"Training {run.record().get('label')}", steps.stop, "steps", steps.start
-        ) as bar,
-    ):
+    with journal.recording(student, always_show=True):
         for step, clean in zip(steps, prefetched(batches.__getitem__, steps, device), strict=True):
             terms = step_losses(shared, teacher, clean.to(device), experiment, step)
             values = journal.finite(terms)
             updater.update(terms["total"], step)
             journal.end_step(values)
-            bar.set_postfix_str(f"loss {values['total']:.3f}", refresh=False)
-            bar.update()

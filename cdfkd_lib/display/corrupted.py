@@ -22,6 +22,7 @@ from cdfkd_lib.detection.robustness import (
     mean_under_corruption,
     similarity,
 )
+from cdfkd_lib.display.findings import about_parts
 from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.display.style import method_colours, new_figure, number_grid, styled
@@ -123,12 +124,21 @@ class UnderCorruption:
                 how = verdict(gain, "beats", "trails", "cannot be told apart from")
                 lines.append(
                     f"Under {title}, {name} {how} {control}: {with_interval(gain, True)} mPC."
+                    + about_parts({c: self._gain(name, control, c) for c in _GROUPS[group]})
                 )
         for name, (trained, *_) in self._lab.runs.items():
             seen = trained.settings.get("corruptions", TRAINING_CORRUPTIONS)
             if set(seen) != set(TRAINING_CORRUPTIONS):
                 lines.append(f"The two groups do not fit {name}: it trained on {', '.join(seen)}.")
         return lines
+
+    def _gain(self, name: str, control: str, corruption: str) -> tuple[float, float, float]:
+        """Over the five severities."""
+        gains = [
+            self._map50(name, corruption, s) - self._map50(control, corruption, s)
+            for s in SEVERITIES
+        ]
+        return interval(np.mean(gains, axis=0))
 
     @styled
     def heatmaps(self) -> Figure:
@@ -150,7 +160,7 @@ class UnderCorruption:
                 number_grid(
                     axes, values[name, group], members, ["clean", *map(str, SEVERITIES)], top
                 )
-                axes.set_title(f"{name}: {group.replace('_', ' ')}")
+                axes.set_title(f"{name}\nunder {_TITLES[group]}")
         return figure
 
     @styled

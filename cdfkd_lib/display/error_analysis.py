@@ -62,7 +62,7 @@ class Mistakes:
     @styled
     def confusion(self) -> Figure:
         title = (
-            f"Boxes by true and detected class on {self._split.domain}, shaded by share of the line"
+            f"Boxes by true and detected class on {self._split.domain}, shaded by share of the row"
         )
         columns = min(len(self._errors), 2)
         lines = -(-len(self._errors) // columns)

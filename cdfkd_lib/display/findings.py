@@ -11,28 +11,25 @@ def about_gains(results: Results) -> list[str]:
     """Each method against each control, on the targets if there are any."""
     domain = results.domains[-1]
     where = "Over the targets" if domain == TARGET_MEAN else f"On {domain}"
-    lines = []
+    parts, lines = results.domains[:-1], []
     for method in results.methods:
         for control in results.controls(method):
             gain = results.gain(method, control, domain)
             how = verdict(gain, "beats", "trails", "cannot be told apart from")
             lines.append(
                 f"{where}, {method} {how} {control}: {with_interval(gain, True)} mAP50."
-                + (_by_domain(results, method, control) if domain == TARGET_MEAN else "")
+                + about_parts({part: results.gain(method, control, part) for part in parts})
             )
     return [*lines, _caveat(results)]
 
 
-def _by_domain(results: Results, method: str, control: str) -> str:
-    """A mean can hide losses behind one large gain, and it leaves out the source."""
-    verdicts = {
-        domain: verdict(results.gain(method, control, domain), "gains", "loses", "")
-        for domain in results.domains[:-1]
-    }
+def about_parts(gains: dict[str, tuple[float, float, float]]) -> str:
+    """Where a gain is clear, and where a loss: a mean can owe everything to one part."""
+    verdicts = {part: verdict(gain, "gains", "loses", "") for part, gain in gains.items()}
     return "".join(
-        f" It {how} on {', '.join(domains)}."
+        f" It {how} on {', '.join(parts)}."
         for how in ("gains", "loses")
-        if (domains := [domain for domain, own in verdicts.items() if own == how])
+        if (parts := [part for part, own in verdicts.items() if own == how])
     )
 
 

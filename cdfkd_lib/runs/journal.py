@@ -15,9 +15,11 @@ from cdfkd_lib.errors import InputError
 from cdfkd_lib.runs import ranks
 from cdfkd_lib.runs.checkpoints import load_checkpoint, save_checkpoint, save_tensors
 from cdfkd_lib.runs.files import write_atomically
+from cdfkd_lib.runs.progress import progress_bar
 from cdfkd_lib.runs.store import Run
 
 CHECKPOINT_SECONDS = 60
+QUIET_SECONDS = 10  # a sweep has hundreds of shorter runs, which need no bar each
 _LOG_STEPS = 10
 
 
@@ -29,6 +31,7 @@ class Journal:
     ) -> None:
         """`advice` ends the message of a run that diverges."""
         self._run, self._model, self._optimizer, self._advice = run, model, optimizer, advice
+        self._steps = steps
         resumes = run.checkpoint.is_file()
         self.history = load_checkpoint(run.checkpoint, model, optimizer) if resumes else {}
         if len(ranks.gathered(torch.tensor([self.steps_done])).unique()) > 1:
@@ -43,14 +46,19 @@ class Journal:
         return len(self.history.get("total", ()))
 
     @contextmanager
-    def recording(self, result: nn.Module) -> Iterator[None]:
+    def recording(self, result: nn.Module, always_show: bool = False) -> Iterator[None]:
         """If the block ends well, the run is finished, with the weights of `result`."""
         try:
             if ranks.rank:
                 yield
             else:
                 folder = str(self._run.folder / "tensorboard")
-                with SummaryWriter(folder, purge_step=self.steps_done) as self._board:
+                label, done = f"Training {self._run.record().get('label')}", self.steps_done
+                delay = 0 if always_show else QUIET_SECONDS
+                with (
+                    SummaryWriter(folder, purge_step=done) as self._board,
+                    progress_bar(label, self._steps, "steps", done, delay) as self._bar,
+                ):
                     yield
                 self._finish(result)
         except BaseException as error:
@@ -84,7 +92,11 @@ class Journal:
             if step % _LOG_STEPS == 0 and ranks.rank == 0:
                 recent = self.history[name][-_LOG_STEPS:]
                 self._board.add_scalar(f"loss/{name}", sum(recent) / len(recent), step)
-        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS and ranks.rank == 0:
+        if ranks.rank:
+            return
+        self._bar.set_postfix_str(f"loss {values['total']:.3f}", refresh=False)
+        self._bar.update()
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self._require_finite_weights()
             save_checkpoint(self._run.checkpoint, self._model, self._optimizer, self.history)
             self._note_progress()

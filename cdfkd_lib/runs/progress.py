@@ -46,14 +46,18 @@ def say_in_terminal(text: str) -> None:
     _OUTPUT.write_terminal(f"\r{text}\n")
 
 
-def progress_bar(label: str, total: int, unit: str, done: int = 0) -> Any:
-    """A text bar, because a widget bar stays at 0% in a saved notebook."""
+def progress_bar(label: str, total: int, unit: str, done: int = 0, delay: float = 0) -> Any:
+    """A text bar, because a widget bar stays at 0% in a saved notebook.
+
+    Work that ends within `delay` seconds shows none.
+    """
     interval = 0.5 if _OUTPUT.terminal is None and "RANK" not in os.environ else 10
     return tqdm(
         desc=label,
         total=total,
         unit=unit,
         initial=done,
+        delay=delay,
         file=_OUTPUT,
         position=0,  # a nested bar would move the cursor up, which a notebook prints as text
         bar_format=_BAR,

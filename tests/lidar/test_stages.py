@@ -42,6 +42,13 @@ def test_training_is_that_of_the_recipe_version(lidar_study, recipe, monkeypatch
     assert totals == pytest.approx(GOLDEN_LOSSES[RECIPE_VERSION], rel=2e-3)
 
 
+def test_only_a_long_run_shows_its_steps(lidar_study, recipe, tmp_path, monkeypatch, capsys):
+    for seconds, is_shown in ((3600, False), (0, True)):
+        monkeypatch.setattr(journal, "QUIET_SECONDS", seconds)
+        stage(elsewhere(lidar_study, tmp_path / str(seconds)), "student_alone", recipe).finish()
+        assert ("2/2 steps" in capsys.readouterr().out) == is_shown
+
+
 def test_one_point_objects_and_absent_classes_give_no_nan(lidar_study, recipe):
     own = results(lidar_study, METHODS, recipe.changed(adversarial_weight=0.1))
     own.train()

@@ -11,6 +11,7 @@ from cdfkd_lib.display.tables import Table, with_interval
 from cdfkd_lib.lidar.ablations import Ablation
 from cdfkd_lib.lidar.results import Results
 from cdfkd_lib.lidar.rows import CONTROL, HEADLINE, Row
+from cdfkd_lib.lidar.training import MIN_VALIDATION
 
 _TITLES = {
     "soft_weight": "soft weight",
@@ -28,6 +29,8 @@ def show(lab: ScanLab, *names: str) -> None:
         results = lab.run(ablation.rows)
         lab.show(table(ablation, results), in_terminal=True)
         lab.show(gains(ablation, results), findings(ablation, results))
+    if skipped := [name for name in names if name not in lab.ablations]:
+        lab.show([f"Not run (add them with the parameter ablations): {', '.join(skipped)}."])
 
 
 def table(ablation: Ablation, results: Results) -> Table:
@@ -43,9 +46,17 @@ def table(ablation: Ablation, results: Results) -> Table:
         }
         lines.append({title: label} | scores | gains)
     where = "the test scenes" if "val" in parts else "all folds' test scenes"
-    advice = " Choose settings by val, never by the test." * ("val" in parts)
+    advice = _about_val(results) if "val" in parts else ""
     note = f"{about_intervals(results)} The gain is {HEADLINE} minus {CONTROL}, paired.{advice}"
     return Table(ablation.name, f"Macro-F1 on {where}: {title}", pd.DataFrame(lines), note)
+
+
+def _about_val(results: Results) -> str:
+    fewest = min(len(own[0].folds[0][1].val) for own in results.outcomes.values())
+    advice = " Choose settings by val, never by the test."
+    if fewest < MIN_VALIDATION:
+        advice += f" Val has as few as {fewest} labelled objects here, so chance can decide."
+    return advice
 
 
 def _parts(ablation: Ablation) -> tuple[str, ...]:
@@ -78,4 +89,6 @@ def findings(ablation: Ablation, results: Results) -> list[str]:
         gain = results.gain(Row(HEADLINE, recipe))
         how = judged(results, gain, "helps", "hurts", "has no clear effect")
         groups.setdefault(how, []).append(label)
+    if len(groups) == 1:
+        return [f"On the test, distillation {how} in every row."]
     return [f"On the test, distillation {how} at: {'; '.join(own)}." for how, own in groups.items()]
