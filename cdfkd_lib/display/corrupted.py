@@ -129,7 +129,9 @@ class UnderCorruption:
         for name, (trained, *_) in self._lab.runs.items():
             seen = trained.settings.get("corruptions", TRAINING_CORRUPTIONS)
             if set(seen) != set(TRAINING_CORRUPTIONS):
-                lines.append(f"The two groups do not fit {name}: it trained on {', '.join(seen)}.")
+                lines.append(
+                    f"The groups keep their usual names, but {name} trained on: {', '.join(seen)}."
+                )
         return lines
 
     def _gain(self, name: str, control: str, corruption: str) -> tuple[float, float, float]:

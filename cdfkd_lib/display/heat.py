@@ -121,6 +121,11 @@ def focus_table(lab: Lab[HeatParameters], cam: str) -> tuple[Table, list[str]]:
                     f"On {split.domain}, the heat of {name} is {how} concentrated on objects than "
                     f"that of {control}: {with_interval(gain, True, digits=2)} in heat over area."
                 )
+        if avoiding := [name for name, own in lifts.items() if interval(own)[2] < 1]:
+            findings.append(
+                f"On {split.domain}, the heat of {' and '.join(avoiding)} avoids the objects: "
+                "its ratio is under 1."
+            )
     columns = [
         "domain",
         "run",

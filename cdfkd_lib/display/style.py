@@ -28,7 +28,8 @@ _METHOD_COLOURS = {
     "student_distilled": "#0072b2",
     "fused": "#cc79a7",
 }
-_OTHER_COLOURS = ("#117733", "#999933", "#44aa99", "#aa4499", "#ddcc77")  # for further rows
+# For further rows. `rows = "all"` has six.
+_OTHER_COLOURS = ("#117733", "#999933", "#44aa99", "#aa4499", "#ddcc77", "#663300")
 BOX_COLOURS = {"found": "#56b4e9", "missed": "#ff2a1a", "false alarm": "#ffe000"}
 DASHED = "missed"  # so that colour alone tells nothing
 _RC: Any = {

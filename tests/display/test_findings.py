@@ -2,8 +2,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from cdfkd_lib.detection.rows import method_names
 from cdfkd_lib.display import findings
 from cdfkd_lib.display.lidar.scores import about_intervals
+from cdfkd_lib.display.style import method_colours
 
 
 def test_a_gain_over_the_targets_names_the_domains_that_lose():
@@ -32,3 +34,8 @@ def test_a_gain_over_the_targets_names_the_domains_that_lose():
 def test_only_a_test_of_few_scenes_is_called_too_narrow():
     assert "too narrow" in about_intervals(SimpleNamespace(test_scenes=range(4)))
     assert "too narrow" not in about_intervals(SimpleNamespace(test_scenes=range(5)))
+
+
+def test_every_row_has_a_colour_of_its_own():
+    rows = method_names(["all"])
+    assert len(set(method_colours(rows))) == len(rows)

@@ -74,6 +74,8 @@ def methods(lab: ScanLab, results: Results) -> Table:
         f"{SCAN_OBJECTS} objects on {lab.study.device}. The teacher is "
         f"{lab.recipe.teacher.teacher} ({lab.recipe.teacher.start})."
     )
+    if lab.recipe.distillation.shuffled:
+        note += " Its own row has the right pictures. The students and fused get shuffled ones."
     return Table("methods", "Methods on the test scenes", pd.DataFrame(lines), note)
 
 
