@@ -87,9 +87,12 @@ def ablations(frame: pd.DataFrame, names: Sequence[str]) -> Lines:
             for name in settings:
                 value = variant.setting(name)
                 own = own[own[name].isna() if value is None else own[name] == value]
-            figures = [_figure(own, method, "test", "macro_f1") for method in shown]
-            if variant.distillation.shuffled and "teacher" in shown:
-                figures[shown.index("teacher")] = "-"  # it is scored on the right pictures
+            figures = [
+                _figure(own, method, "test", "macro_f1")
+                if ablation.reports(method, variant)
+                else "-"
+                for method in shown
+            ]
             figures += [_figure(own, shown[-1], part, _LIDAR_GAIN) for part in ("test", "val")]
             lines.append([ablation.name, label, *figures])
     return lines

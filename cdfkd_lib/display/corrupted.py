@@ -1,5 +1,6 @@
 """Notebook 06: scores and feature cosines under corruption."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.display.style import method_colours, new_figure, number_grid, styled
 from cdfkd_lib.display.tables import Table, verdict, with_interval
 from cdfkd_lib.errors import require_choice
+from cdfkd_lib.runs.measurements import mean
 from cdfkd_lib.runs.settings import Count
 
 _GROUPS = {"training": TRAINING_CORRUPTIONS, "held_out": HELD_OUT_CORRUPTIONS}
@@ -63,9 +65,12 @@ class UnderCorruption:
     def __init__(self, lab: Lab[RobustnessParameters]) -> None:
         self._lab, self._split = lab, lab.study.data.test.sample(lab.parameters.images)
         self._images = f"{len(self._split.images)} images of {self._split.domain}"
+        self._scores = {
+            name: [corrupted_map50(trained, self._split, list(CORRUPTIONS)) for trained in seeds]
+            for name, seeds in lab.runs.items()
+        }
         for name, seeds in lab.runs.items():
-            for trained in seeds:
-                scores = corrupted_map50(trained, self._split, list(CORRUPTIONS))
+            for trained, scores in zip(seeds, self._scores[name], strict=True):
                 figures = {("mAP50", CLEAN, "0"): scores[CLEAN][0]}
                 for corruption in CORRUPTIONS:
                     for severity, samples in zip(SEVERITIES, scores[corruption], strict=True):
@@ -119,12 +124,11 @@ class UnderCorruption:
         lines = []
         for name in others:
             for group, title in _TITLES.items():
-                own, other = (self._samples(run, "mPC", group, "all") for run in (name, control))
-                gain = interval(own - other)
+                gain = self._gain(name, control, _GROUPS[group])
                 how = verdict(gain, "beats", "trails", "cannot be told apart from")
                 lines.append(
                     f"Under {title}, {name} {how} {control}: {with_interval(gain, True)} mPC."
-                    + about_parts({c: self._gain(name, control, c) for c in _GROUPS[group]})
+                    + about_parts({c: self._gain(name, control, [c]) for c in _GROUPS[group]})
                 )
         for name, (trained, *_) in self._lab.runs.items():
             seen = trained.settings.get("corruptions", TRAINING_CORRUPTIONS)
@@ -134,13 +138,12 @@ class UnderCorruption:
                 )
         return lines
 
-    def _gain(self, name: str, control: str, corruption: str) -> tuple[float, float, float]:
-        """Over the five severities."""
-        gains = [
-            self._map50(name, corruption, s) - self._map50(control, corruption, s)
-            for s in SEVERITIES
-        ]
-        return interval(np.mean(gains, axis=0))
+    def _gain(self, name: str, control: str, under: Sequence[str]) -> tuple[float, float, float]:
+        own, other = (
+            mean(mean_under_corruption(scores, under)["mPC"] for scores in self._scores[run])
+            for run in (name, control)
+        )
+        return interval(own - other)
 
     @styled
     def heatmaps(self) -> Figure:

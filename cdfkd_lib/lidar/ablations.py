@@ -28,6 +28,11 @@ class Ablation:
     def rows(self) -> list[Row]:
         return [Row(method, recipe) for recipe in self.variants.values() for method in self.methods]
 
+    @staticmethod
+    def reports(method: str, variant: Recipe) -> bool:
+        """A shuffled teacher is still scored on the right pictures, which would mislead."""
+        return not (method == "teacher" and variant.distillation.shuffled)
+
 
 def make_ablation(name: str, recipe: Recipe, teachers: Sequence[str], label_folds: int) -> Ablation:
     with_camera = ("teacher", "fused", CONTROL, HEADLINE)

@@ -89,11 +89,12 @@ class Journal:
         step = self.steps_done
         for name, value in values.items():
             self.history.setdefault(name, []).append(value)
-            if step % _LOG_STEPS == 0 and ranks.rank == 0:
-                recent = self.history[name][-_LOG_STEPS:]
-                self._board.add_scalar(f"loss/{name}", sum(recent) / len(recent), step)
         if ranks.rank:
             return
+        if step % _LOG_STEPS == 0:
+            for name in values:
+                recent = self.history[name][-_LOG_STEPS:]
+                self._board.add_scalar(f"loss/{name}", sum(recent) / len(recent), step)
         self._bar.set_postfix_str(f"loss {values['total']:.3f}", refresh=False)
         self._bar.update()
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:

@@ -37,9 +37,10 @@ def table(ablation: Ablation, results: Results) -> Table:
     title, parts = _TITLES.get(ablation.name, ablation.name), _parts(ablation)
     lines = []
     for label, recipe in ablation.variants.items():
-        scores = {m: with_interval(results.score(Row(m, recipe))) for m in ablation.methods}
-        if recipe.distillation.shuffled and "teacher" in scores:
-            scores["teacher"] = "-"
+        scores = {
+            m: with_interval(results.score(Row(m, recipe))) if ablation.reports(m, recipe) else "-"
+            for m in ablation.methods
+        }
         gains = {
             f"gain on {part}": with_interval(results.gain(Row(HEADLINE, recipe), part=part), True)
             for part in parts
