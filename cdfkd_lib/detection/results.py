@@ -68,6 +68,10 @@ class Results:
     def score(self, method: str, domain: str, metric: str = "mAP50", name: str = ALL) -> Figure:
         return interval(self._measured.samples(method, domain, metric, name))
 
+    def by_seed(self, method: str, domain: str) -> np.ndarray:
+        """mAP50, in the order of `seeds`."""
+        return self._measured.by_seed(method, domain, "mAP50")
+
     def gain(self, method: str, control: str, domain: str, metric: str = "mAP50") -> Figure:
         """`method` minus `control`, with both scored on the same resamples of the images."""
         own, other = (self._measured.samples(m, domain, metric) for m in (method, control))

@@ -27,7 +27,7 @@ from cdfkd_lib.display.findings import about_parts
 from cdfkd_lib.display.lab import Lab
 from cdfkd_lib.display.parameters import Parameters
 from cdfkd_lib.display.style import method_colours, new_figure, number_grid, styled
-from cdfkd_lib.display.tables import Table, verdict, with_interval
+from cdfkd_lib.display.tables import Table, about_seeds, verdict, with_interval
 from cdfkd_lib.errors import require_choice
 from cdfkd_lib.runs.measurements import mean
 from cdfkd_lib.runs.settings import Count
@@ -124,11 +124,14 @@ class UnderCorruption:
         lines = []
         for name in others:
             for group, title in _TITLES.items():
-                gain = self._gain(name, control, _GROUPS[group])
+                by_seed = self._gains(name, control, _GROUPS[group])
+                gain = interval(mean(by_seed))
+                parts = {c: interval(mean(self._gains(name, control, [c]))) for c in _GROUPS[group]}
                 how = verdict(gain, "beats", "trails", "cannot be told apart from")
                 lines.append(
                     f"Under {title}, {name} {how} {control}: {with_interval(gain, True)} mPC."
-                    + about_parts({c: self._gain(name, control, [c]) for c in _GROUPS[group]})
+                    + about_seeds(by_seed[:, 0], True)
+                    + about_parts(parts)
                 )
         for name, (trained, *_) in self._lab.runs.items():
             seen = trained.settings.get("corruptions", TRAINING_CORRUPTIONS)
@@ -138,12 +141,13 @@ class UnderCorruption:
                 )
         return lines
 
-    def _gain(self, name: str, control: str, under: Sequence[str]) -> tuple[float, float, float]:
+    def _gains(self, name: str, control: str, under: Sequence[str]) -> np.ndarray:
+        """In mPC, as (seeds, 1 + draws). A run named by its folder meets each of the other's."""
         own, other = (
-            mean(mean_under_corruption(scores, under)["mPC"] for scores in self._scores[run])
+            np.array([mean_under_corruption(scores, under)["mPC"] for scores in self._scores[run]])
             for run in (name, control)
         )
-        return interval(own - other)
+        return own - other
 
     @styled
     def heatmaps(self) -> Figure:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cdfkd_lib.data.records import TARGET_MEAN
 from cdfkd_lib.detection.results import Results
-from cdfkd_lib.display.tables import verdict, with_interval
+from cdfkd_lib.display.tables import about_seeds, verdict, with_interval
 
 
 def about_gains(results: Results) -> list[str]:
@@ -16,8 +16,10 @@ def about_gains(results: Results) -> list[str]:
         for control in results.controls(method):
             gain = results.gain(method, control, domain)
             how = verdict(gain, "beats", "trails", "cannot be told apart from")
+            by_seed = results.by_seed(method, domain) - results.by_seed(control, domain)
             lines.append(
                 f"{where}, {method} {how} {control}: {with_interval(gain, True)} mAP50."
+                + about_seeds(by_seed, True)
                 + about_parts({part: results.gain(method, control, part) for part in parts})
             )
     return [*lines, _caveat(results)]
@@ -35,12 +37,14 @@ def about_parts(gains: dict[str, tuple[float, float, float]]) -> str:
 
 def about_falls(results: Results, method: str) -> list[str]:
     on_source = with_interval(results.score(method, results.source))
-    lines = [f"{method} scores {on_source} mAP50 on {results.source}."]
+    by_seed = results.by_seed(method, results.source)
+    lines = [f"{method} scores {on_source} mAP50 on {results.source}.{about_seeds(by_seed)}"]
     for domain in results.targets:
         fall = results.fall(method, domain)
         how = verdict(fall, "is lower", "is higher", "is not clearly different")
         change = with_interval((-fall[0], -fall[2], -fall[1]), True)
-        lines.append(f"On {domain} it {how}: {change} points.")
+        changes = about_seeds(results.by_seed(method, domain) - by_seed, True)
+        lines.append(f"On {domain} it {how}: {change} points.{changes}")
     return [*lines, _caveat(results)]
 
 

@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -94,6 +95,15 @@ def with_interval(figure: tuple[float, float, float], signed: bool = False, digi
         digits += 1
     value, low, high = (f"{number:{'+' * signed}z.{digits}f}" for number in figure)
     return "-" if math.isnan(figure[0]) else f"{value} [{low}, {high}]"
+
+
+def listed(values: Iterable[float], signed: bool = False) -> str:
+    return ", ".join(f"{value:{'+' * signed}z.1f}" for value in values)
+
+
+def about_seeds(values: Collection[float], signed: bool = False) -> str:
+    """The luck of training, which no interval covers. One seed has none to show."""
+    return f" By seed: {listed(values, signed)}." * (len(values) > 1)
 
 
 def verdict(difference: tuple[float, float, float], above: str, below: str, unclear: str) -> str:

@@ -84,6 +84,16 @@ class Results:
         own, other = (self._samples(each, "macro_f1", ALL, part) for each in rows)
         return interval(own - other)
 
+    def gains_by_seed(self, row: Row, control: Row | None = None) -> np.ndarray:
+        """`gain` on the test, without resamples."""
+        own, other = (
+            np.array(
+                [outcome.scores["test"]["macro_f1", ALL][0] for outcome in self.outcomes[each]]
+            )
+            for each in (row, control or replace(row, method=CONTROL))
+        )
+        return own - other
+
     def among(self, row: Row, chosen: np.ndarray) -> Figure:
         """Macro-F1 on the test objects that a mask over all objects holds for."""
         by_seed = []

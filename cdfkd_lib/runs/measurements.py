@@ -48,6 +48,10 @@ class Measurements:
         key = method, domain, name, metric, *sorted(settings.items())
         return mean(self._figures[key].values())
 
+    def by_seed(self, method: str, domain: str, metric: str) -> np.ndarray:
+        """The figure over all classes, without resamples."""
+        return np.array([own[0] for own in self._figures[method, domain, ALL, metric].values()])
+
     def frame(self) -> pd.DataFrame:
         """A row for each seed, and one for their mean. A figure without a value has none."""
         records = []

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from cdfkd_lib.display.lidar.scores import about_intervals, judged
 from cdfkd_lib.display.scans.lab import ScanLab
 from cdfkd_lib.display.style import method_colours, new_figure, styled
-from cdfkd_lib.display.tables import Table, with_interval
+from cdfkd_lib.display.tables import Table, listed, with_interval
 from cdfkd_lib.lidar.ablations import Ablation
 from cdfkd_lib.lidar.results import Results
 from cdfkd_lib.lidar.rows import CONTROL, HEADLINE, Row
@@ -45,6 +45,8 @@ def table(ablation: Ablation, results: Results) -> Table:
             f"gain on {part}": with_interval(results.gain(Row(HEADLINE, recipe), part=part), True)
             for part in parts
         }
+        if len(by_seed := results.gains_by_seed(Row(HEADLINE, recipe))) > 1:
+            gains["on test, by seed"] = listed(by_seed, True)
         lines.append({title: label} | scores | gains)
     where = "the test scenes" if "val" in parts else "all folds' test scenes"
     advice = _about_val(results) if "val" in parts else ""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cdfkd_lib.display.scans.lab import ScanLab
-from cdfkd_lib.display.tables import Table, verdict, with_interval
+from cdfkd_lib.display.tables import Table, about_seeds, verdict, with_interval
 from cdfkd_lib.lidar.costs import SCAN_OBJECTS, cost
 from cdfkd_lib.lidar.metrics import MIN_SCENES
 from cdfkd_lib.lidar.networks import BASELINES
@@ -115,7 +115,8 @@ def findings(lab: ScanLab, results: Results) -> list[str]:
         if {lab.row(method), lab.row(rival)} <= results.outcomes.keys():
             gain = results.gain(lab.row(method), lab.row(rival))
             how = judged(results, gain, "beats", "trails", "cannot be told apart from")
-            lines.append(f"{method} {how} {rival}: {with_interval(gain, True)} macro-F1.")
+            seeds = about_seeds(results.gains_by_seed(lab.row(method), lab.row(rival)), True)
+            lines.append(f"{method} {how} {rival}: {with_interval(gain, True)} macro-F1.{seeds}")
     return [*lines, f"{about_intervals(results)} They do not cover the luck of training."]
 
 
