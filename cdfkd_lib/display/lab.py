@@ -20,7 +20,7 @@ from cdfkd_lib.detection.study import Study
 from cdfkd_lib.detection.trained import Trained
 from cdfkd_lib.display import papermill
 from cdfkd_lib.display.overview import class_counts, data_counts, plan_table
-from cdfkd_lib.display.page import Page, output_folder
+from cdfkd_lib.display.page import Page, name_seeds, output_folder
 from cdfkd_lib.display.parameters import RUN_NAME, Parameters, checked, open_data, open_study
 from cdfkd_lib.fingerprint import digest
 from cdfkd_lib.runs.device import choose_device, compute_dtype
@@ -78,7 +78,7 @@ class Lab[Kind: Parameters](Page):
     def origin(self) -> str:
         given = self.parameters
         changed = "" if self.preset == choose_preset(given.preset) else " with changed settings"
-        seeds = f"seed{'s' * (len(given.seeds) > 1)} {', '.join(map(str, given.seeds))}"
+        seeds = name_seeds(given.seeds)
         named = "" if set(given.runs or ()) <= set(given.rows) else " Named runs have their own."
         return f"From {self.data_label}, preset {given.preset}{changed}, {seeds}.{named}"
 

@@ -1,6 +1,7 @@
 """What every notebook's lab shares: a folder for its outputs, and showing and saving them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,13 @@ from cdfkd_lib.runs.workspace import home
 
 def output_folder(given: str | None, notebook: str, name: str) -> Path:
     return Path(given or home() / "figures" / notebook / name).expanduser().absolute()
+
+
+def name_seeds(seeds: Sequence[int]) -> str:
+    if len(seeds) == 1:
+        return f"seed {seeds[0]}"
+    named = ", ".join(map(str, seeds))
+    return f"seeds {named}.\nScores are their mean; a picture of one run shows seed {seeds[0]}"
 
 
 class Page(ABC):

@@ -34,6 +34,13 @@ def test_bad_input_is_named_with_its_choices_and_nothing_trains(kind, given, mes
     assert not (workspace / "runs").exists()
 
 
+def test_the_footer_says_which_of_several_seeds_a_picture_shows():
+    assert open_lab("04", seeds=3).origin.endswith("preset quick, seed 3.")
+    assert open_lab("04", seeds=[7, 3]).origin.endswith(
+        "seeds 3, 7.\nScores are their mean; a picture of one run shows seed 3."
+    )
+
+
 def test_spelling_changes_neither_the_runs_nor_the_folder_and_a_value_changes_both():
     one = open_lab("04", alpha=1, seeds="[1, 0]", rows="cdfkd,baseline", settings="{lr: 1e-4}")
     same = open_lab(

@@ -13,7 +13,7 @@ from cdfkd_lib.data.scans.loading import load_recording
 from cdfkd_lib.data.scans.objects import FATES, Objects, load_objects
 from cdfkd_lib.data.scans.records import Frame, Recording
 from cdfkd_lib.display import papermill
-from cdfkd_lib.display.page import Page, output_folder
+from cdfkd_lib.display.page import Page, name_seeds, output_folder
 from cdfkd_lib.display.scans.parameters import ScanParameters, checked, for_recording
 from cdfkd_lib.display.tables import Table
 from cdfkd_lib.errors import InputError
@@ -54,7 +54,7 @@ class ScanLab(Page):
         given, name = self.parameters, self.recording.name
         data = f"synthetic data ({name})" if self.recording.synthetic else name
         changed = "" if self.recipe == self.preset.recipe else " with changed settings"
-        seeds = f"seed{'s' * (len(given.seeds) > 1)} {', '.join(map(str, given.seeds))}"
+        seeds = name_seeds(given.seeds)
         return f"From {data}{f', preset {given.preset}{changed}, {seeds}' * self.trains}."
 
     @cached_property
