@@ -1,6 +1,6 @@
 """`make figures`: the committed figures, all from the synthetic `street` scenes.
 
-It trains the `quick` preset's default rows if the store lacks them.
+It trains the `quick` preset's default rows with three seeds, if the store lacks them.
 """
 
 import io
@@ -36,12 +36,10 @@ def save(figure: Figure, footer: str) -> None:
 
 def main() -> None:
     save(contact_sheet(), "One synthetic street in six kinds of weather.")
-    lab = open_lab("readme")
+    lab = open_lab("readme", seeds=[0, 1, 2])
     (FOLDER / "domains.png").write_bytes(render(plots.domain_bars(lab.run()), lab.origin, "png"))
-    save(
-        heat.across_domains(open_lab("readme", heat.HeatParameters, runs="baseline, cdfkd")),
-        lab.origin,
-    )
+    heated = open_lab("readme", heat.HeatParameters, runs="baseline, cdfkd")
+    save(heat.across_domains(heated), heated.origin)
     with redirect_stdout(io.StringIO()):  # outside Jupyter, a widget prints its description
         live = sliders.explore(open_lab("readme", sliders.SliderParameters), detect=True)
     (FOLDER / "sliders.jpg").write_bytes(live.picture.value)
