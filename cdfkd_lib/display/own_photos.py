@@ -30,7 +30,7 @@ def detect_photos(lab: Lab[RobustnessParameters]) -> None:
     images, out_dir = photos.images, lab.out_dir / "detections"
     with progress_bar(f"Detecting with {name}", len(images), "images") as bar:
         found = predict(trained.detector, images, bar.update)
-    credit = f"Model-labelled by {name}. {lab.origin}"
+    credit = f"Model-labelled by {name} (seed {trained.seed}), in a study of {lab.data_label}."
     coco = {"info": {"description": credit}} | as_coco(photos, found, trained.classes)
     write_atomically(out_dir / "coco.json", json.dumps(coco))
 

@@ -149,6 +149,9 @@ def test_a_folder_of_photographs_gives_pictures_and_coco_json(smoke_lab, tmp_pat
     assert {path.name for path in out.iterdir()} == {"a.JPG.jpg", "a.png.jpg", "coco.json"}
     assert "b.jpg" in (lab.out_dir / "skipped_photos.md").read_text()
     coco = COCO(out / "coco.json")
+    assert coco.dataset["info"]["description"] == (
+        "Model-labelled by baseline (seed 0), in a study of synthetic data (street)."
+    )
     assert [(i["width"], i["height"]) for i in coco.imgs.values()] == [(128, 64)] * 2
     found = coco.loadRes(json.loads((out / "coco.json").read_text())["annotations"])
     boxes = np.array([annotation["bbox"] for annotation in found.anns.values()])
