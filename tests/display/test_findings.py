@@ -1,14 +1,16 @@
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 
 from cdfkd_lib.detection.results import Results
 from cdfkd_lib.detection.rows import make_rows, method_names
 from cdfkd_lib.display import corrupted, findings
 from cdfkd_lib.display.lidar import ablations, scores
-from cdfkd_lib.display.scans.lab import open_scans
 from cdfkd_lib.display.style import method_colours
+from cdfkd_lib.lidar.ablations import Ablation
+from cdfkd_lib.lidar.presets import PRESETS
+from cdfkd_lib.lidar.results import Results as LidarResults
+from cdfkd_lib.lidar.rows import Row
 from cdfkd_lib.runs.measurements import Measurements
 
 
@@ -74,24 +76,24 @@ def test_a_stored_run_is_compared_with_each_seed_under_corruption(study, monkeyp
     assert "cdfkd beats stored: +4.0 [+4.0, +4.0] mPC. By seed: -2.0, +10.0." in line
 
 
-def test_lidar_gains_by_seed_are_those_of_results_csv(many_nuscenes):
-    lab = open_scans(
-        "test", data=many_nuscenes, preset="smoke", min_points=1, seeds=[0, 1], ablations="size"
+def test_lidar_tables_and_verdicts_give_each_seeds_gain():
+    def outcome(level):
+        folds = [(None, SimpleNamespace(test=np.arange(5)))]
+        return SimpleNamespace(
+            folds=folds, scores={"test": {("macro_f1", "all"): np.full(4, level)}}
+        )
+
+    recipe = PRESETS["smoke"].recipe.changed(folds=5)
+    ablation = Ablation("folds", {"as set": recipe})
+    alone, distilled = ablation.rows
+    results = LidarResults(
+        SimpleNamespace(pairs=SimpleNamespace(scenes=np.arange(5))),
+        {alone: [outcome(60.0), outcome(80.0)], distilled: [outcome(69.0), outcome(77.0)]},
     )
-    ablation = lab.ablations["size"]
-    results = lab.run(ablation.rows)
-    gains = pd.read_csv(lab.out_dir / "results.csv").query(
-        "metric == 'macro_f1_gain_over_student_alone' and domain == 'test' and seed != 'all'"
-    )
-    assert gains["value"].any()
-    wanted = {
-        size: ", ".join(f"{value:+z.1f}" for value in own["value"])
-        for size, own in gains.groupby("size")
-    }
-    cells = ablations.table(ablation, results).cells.set_index("student size")
-    assert cells["on test, by seed"].to_dict() == wanted
-    assert scores.findings(lab, results)[0].endswith(
-        f"By seed: {wanted[lab.recipe.setting('size')]}."
+    assert ablations.table(ablation, results).cells["on test, by seed"].tolist() == ["+9.0, -3.0"]
+    lab = SimpleNamespace(row=lambda method: Row(method, recipe))
+    assert scores.findings(lab, results)[0] == (
+        "student_distilled beats student_alone: +3.0 [+3.0, +3.0] macro-F1. By seed: +9.0, -3.0."
     )
 
 
