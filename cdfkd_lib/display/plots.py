@@ -57,7 +57,8 @@ def _draw_radar(axes: Any, title: str, scores: pd.DataFrame, linestyle: str = "-
         )
     axes.spines["polar"].set_visible(False)
     axes.set_title(title)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, fontsize=8)
+    columns = 3 if max(map(len, scores.index)) <= 18 else 2  # half a page wide
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=columns, fontsize=8)
 
 
 @styled

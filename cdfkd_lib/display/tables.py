@@ -35,7 +35,8 @@ class Table:
     published: bool = False
 
     def __str__(self) -> str:
-        return f"{self.title}\n{self.cells.to_string(index=False)}\n{self.note}"
+        cells = "No rows." if self.cells.empty else self.cells.to_string(index=False)
+        return f"{self.title}\n{cells}\n{self.note}"
 
     __repr__ = __str__
 

@@ -27,6 +27,11 @@ def test_a_name_stays_text_in_html_and_markdown(name):
     assert cells_of(markdown2html_mistune(table.markdown())) == wanted
 
 
+def test_a_table_without_rows_says_so_as_text():
+    table = Table("t", "Title", pd.DataFrame(columns=["method"]), "Note.")
+    assert str(table) == "Title\nNo rows.\nNote."
+
+
 def test_a_name_stays_text_in_latex():
     latex = Table("t", "Title", pd.DataFrame({"a": [r"50% \input{x} & y_1"]})).latex()
     assert r"50\% \textbackslash{}input\{x\} \& y\_1 \\" in latex
