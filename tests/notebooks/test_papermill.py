@@ -22,7 +22,10 @@ CASES = {
     "04_ablation": (["alpha", "1"], "radar.png mistakes.pdf table_[1-8].tex table_8_published.md"),
     "01_corruptions": (["train_own", "true"], "corruptions.png sliders.jpg changed-*/results.csv"),
     "05_gradcam": ([], "results.csv heatmaps.png heatmap_controls.jpg focus_eigencam.md"),
-    "06_robustness": ([], "results.csv corruption_grid.png confusion.png detections/coco.json"),
+    "06_robustness": (
+        ["images", "1"],
+        "results.csv corruption_grid.png confusion.png detections/coco.json",
+    ),
     "07_lidar_views": ([], "objects.md scan.png from_above.pdf object.jpg points.ply boxes.ply"),
     "08_lidar_distillation": ([], "results.csv methods.tex attention.png predicted_scan.pdf"),
     "09_lidar_ablation": (["heads", "8"], "results.csv components.md folds.png label_share.tex"),
